@@ -1,5 +1,6 @@
 """Checks that the kernel and rdma-core's own tools read the simulated adapter as intended."""
 
+import ctypes
 import errno
 import re
 import socket
@@ -61,17 +62,10 @@ RS_FEC = {
 }
 
 
-@pytest.fixture(scope="module")
-def module_loaded():
-    with simulator.loaded():
-        yield
-
-
 @pytest.fixture
-def hca(module_loaded):
-    device = simulator.Device()
-    replace(device)
-    return device
+def hca():
+    with simulator.loaded() as [device]:
+        yield device
 
 
 def replace(device, **parameters):
@@ -194,8 +188,14 @@ def test_function_without_smi_fails_the_send(hca):
 def test_planarized_function_refuses_smp_agents(hca):
     replace(hca, planarized=1)
     assert int(sysfs(hca, "ports/1/cap_mask"), 16) & 1 << 10
-    with pytest.raises(RuntimeError, match="client_register for mgmt"):
-        run("smpquery", "-C", hca.name, "-P", "1", "-D", "ni", "0")
+    # The tools register every class at once, so ask the library for one at a time.
+    umad = ctypes.CDLL("libibumad.so.3")
+    port = umad.umad_open_port(hca.name.encode(), 1)
+    try:
+        performance, directed_smp = (umad.umad_register(port, kind, 1, 0, None) for kind in (0x04, 0x81))
+    finally:
+        umad.umad_close_port(port)
+    assert performance >= 0 > directed_smp
 
 
 def test_m_key_is_shown_then_hidden_then_required(hca):

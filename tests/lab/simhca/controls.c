@@ -72,7 +72,8 @@ static ssize_t read_text(struct file *file, char __user *to, size_t count, loff_
 	return simple_read_from_buffer(to, count, position, text, strnlen(text, SIM_TEXT_SIZE));
 }
 
-static ssize_t write_text(struct file *file, const char __user *from, size_t count, loff_t *position)
+static ssize_t write_text(struct file *file, const char __user *from, size_t count,
+			  loff_t *position)
 {
 	char text[SIM_TEXT_SIZE + 1] = {};
 	size_t length = count;

@@ -163,12 +163,16 @@ static int sim_get_stats(struct ib_device *dev, struct rdma_hw_stats *stats, u32
 
 static ssize_t fw_pages_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", rdma_device_to_drv_device(dev, struct sim_hca, ib)->fw_pages);
+	struct sim_hca *hca = rdma_device_to_drv_device(dev, struct sim_hca, ib);
+
+	return sysfs_emit(buf, "%u\n", hca->fw_pages);
 }
 
 static ssize_t reg_pages_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", rdma_device_to_drv_device(dev, struct sim_hca, ib)->reg_pages);
+	struct sim_hca *hca = rdma_device_to_drv_device(dev, struct sim_hca, ib);
+
+	return sysfs_emit(buf, "%u\n", hca->reg_pages);
 }
 
 static DEVICE_ATTR_RO(fw_pages);

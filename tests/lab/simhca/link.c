@@ -44,8 +44,8 @@ void sim_generate_traffic(struct sim_port *port)
 	if (port->state != IB_PORT_ACTIVE)
 		return;
 	for (int i = 0; i < SIM_DIRECTIONS; i++) {
-		u64 before = port->generated[i];
-		u64 after = before + mul_u64_u64_div_u64(port->rate[i].value, elapsed, NSEC_PER_SEC);
+		u64 bytes = mul_u64_u64_div_u64(port->rate[i].value, elapsed, NSEC_PER_SEC);
+		u64 before = port->generated[i], after = before + bytes;
 		u64 packets = after / PACKET_BYTES - before / PACKET_BYTES;
 
 		port->generated[i] = after;
@@ -74,7 +74,9 @@ void sim_set_state(struct sim_port *port, u32 state)
 
 u8 sim_phys_state(const struct sim_port *port)
 {
-	return port->state == IB_PORT_DOWN ? IB_PORT_PHYS_STATE_POLLING : IB_PORT_PHYS_STATE_LINK_UP;
+	if (port->state == IB_PORT_DOWN)
+		return IB_PORT_PHYS_STATE_POLLING;
+	return IB_PORT_PHYS_STATE_LINK_UP;
 }
 
 u64 sim_port_guid(const struct sim_port *port)

@@ -16,7 +16,8 @@
 #define CAP2_SHIFT 5
 #define PORT_SELECT 1
 
-#define LANE(name, layout, first, width, n) { name "_lane" #n, layout, (first) + (n) * (width), width }
+#define LANE(name, layout, first, width, n) \
+	{ name "_lane" #n, layout, (first) + (n) * (width), width }
 
 const struct sim_pma_field sim_pma_fields[] = {
 	[SIM_XMIT_DATA] = { "port_xmit_data", SIM_BASIC, 192, 32, 8 },

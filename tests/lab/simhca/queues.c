@@ -77,8 +77,9 @@ static int sim_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		struct ib_mad mad = {};
 
 		gather(wr, &mad);
-		complete_wc(ibqp->send_cq,
-			    (struct ib_wc){ .wr_cqe = wr->wr_cqe, .opcode = IB_WC_SEND, .qp = ibqp });
+		complete_wc(ibqp->send_cq, (struct ib_wc){
+			.wr_cqe = wr->wr_cqe, .opcode = IB_WC_SEND, .qp = ibqp,
+		});
 		if (sim_route(to_port(ibqp->device, ibqp->port), &mad, dlid))
 			deliver(container_of(ibqp, struct sim_qp, ib), &mad, dlid);
 	}
