@@ -1,0 +1,229 @@
+#include "lib/device.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "lib/log.h"
+
+struct device *device_new(const struct host *host, const char *name)
+{
+    struct device *device = calloc(1, sizeof(*device));
+    char path[PATH_MAX];
+
+    if (!device)
+        return NULL;
+    device->host = host;
+    snprintf(path, sizeof(path), DEVICE_CLASS "/%s", name);
+    if (folder_init(&device->home, &host->sys, &device->rounds, path) < 0 ||
+        folder_init_child(&device->port_list, &device->home, "ports") < 0 ||
+        driver_counters_init(&device->driver_counters, &device->home) < 0) {
+        device_free(device);
+        return NULL;
+    }
+    device->name = device->home.name;
+    return device;
+}
+
+static void port_free(struct port *port)
+{
+    driver_counters_done(&port->driver_counters);
+    folder_done(&port->counters_ext);
+    folder_done(&port->counters);
+    folder_done(&port->home);
+    free(port);
+}
+
+void device_free(struct device *device)
+{
+    if (!device)
+        return;
+    FOREACH_N (port, device->ports, device->port_count)
+        port_free(*port);
+    free(device->ports);
+    driver_counters_done(&device->driver_counters);
+    folder_done(&device->port_list);
+    folder_done(&device->home);
+    free(device);
+}
+
+static int add_port(struct device *device, const char *name, int number)
+{
+    struct port **ports = reallocarray(device->ports, device->port_count + 1, sizeof(*ports));
+
+    if (!ports)
+        return -ENOMEM;
+    device->ports = ports;
+    struct port *port = calloc(1, sizeof(*port));
+    if (!port)
+        return -ENOMEM;
+    port->device = device;
+    port->number = number;
+    if (folder_init_child(&port->home, &device->port_list, name) < 0 ||
+        folder_init_child(&port->counters, &port->home, "counters") < 0 ||
+        folder_init_child(&port->counters_ext, &port->home, "counters_ext") < 0 ||
+        driver_counters_init(&port->driver_counters, &port->home) < 0) {
+        port_free(port);
+        return -ENOMEM;
+    }
+
+    ports[device->port_count++] = port;
+    return 0;
+}
+
+static bool has_port(const struct device *device, int number)
+{
+    FOREACH_N (port, device->ports, device->port_count)
+        if ((*port)->number == number)
+            return true;
+    return false;
+}
+
+static int find_ports(struct device *device)
+{
+    CLEANUP(names_done) struct names names = {0};
+    int r = 0;
+
+    FOREACH_N (entry, device->port_list.entries, device->port_list.count)
+        if (r == 0)
+            r = names_add(&names, entry->name);
+    names_sort(&names);
+    FOREACH_N (name, names.items, names.count) {
+        uint64_t number;
+
+        if (r == 0 && text_to_u64(*name, &number) == 0 && number <= INT_MAX && !has_port(device, (int)number))
+            r = add_port(device, *name, (int)number);
+    }
+    return r;
+}
+
+/* The last PCI function on the way to the parent, which for a sub-function is not the parent itself. */
+static void find_pci_address(struct device *device)
+{
+#define HEX "[0-9a-f]"
+    static const char pattern[] = "*" HEX HEX HEX HEX ":" HEX HEX ":" HEX HEX ".[0-7]";
+    char path[PATH_MAX];
+
+    device->pci_address[0] = '\0';
+    if (tree_resolve(&device->host->sys, path, "%s/device", device->home.path) < 0)
+        (void)tree_read_link(&device->host->sys, path, "%s/device", device->home.path);
+    for (char *rest = path, *part; (part = strsep(&rest, "/"));)
+        if (fnmatch(pattern, part, 0) == 0)
+            text_copy(device->pci_address, sizeof(device->pci_address), part);
+}
+
+static enum vendor find_vendor(struct device *device)
+{
+    static const struct {
+        const char *prefix;
+        enum vendor vendor;
+    } known[] = {
+        {"mlx", VENDOR_MELLANOX}, {"MT", VENDOR_MELLANOX}, {"hfi1", VENDOR_HFI1}, {"bnxt", VENDOR_BNXT}};
+    char type[VALUE_SIZE];
+
+    /* Names can be changed, so they count only where there is no driver link, as in many recordings. */
+    (void)folder_read(&device->home, "hca_type", type);
+    FOREACH (row, known)
+        if (starts_with(*device->driver ? device->driver : device->name, row->prefix) ||
+            starts_with(type, row->prefix))
+            return row->vendor;
+    return VENDOR_OTHER;
+}
+
+static void identify(struct device *device)
+{
+    const struct tree *sys = &device->host->sys;
+    const char *home = device->home.path;
+    char link[PATH_MAX];
+
+    (void)tree_read_link(sys, link, "%s/device/driver", home);
+    text_copy(device->driver, sizeof(device->driver), basename(link));
+    device->is_virtual = tree_read_link(sys, link, "%s/device/physfn", home) == 0 ||
+                         tree_has(sys, "%s/device/physfn", home) || tree_has(sys, "%s/device/sfnum", home);
+    device->vendor = find_vendor(device);
+    find_pci_address(device);
+}
+
+void device_begin_poll(struct device *device)
+{
+    device->rounds.current++;
+    if (folder_update(&device->home) == 0 && device->identified_generation != device->home.generation) {
+        identify(device);
+        device->identified_generation = device->home.generation;
+    }
+    if (folder_update(&device->port_list) == 0 && device->ports_generation != device->port_list.generation &&
+        find_ports(device) == 0)
+        device->ports_generation = device->port_list.generation;
+}
+
+void device_end_poll(struct device *device)
+{
+    nldev_close(&device->netlink);
+}
+
+static bool folder_is_present(struct folder *folder)
+{
+    int r = folder_update(folder);
+
+    return r != -ENOENT && r != -ENOTDIR;
+}
+
+bool device_is_present(struct device *device)
+{
+    return folder_is_present(&device->home);
+}
+
+bool port_is_present(struct port *port)
+{
+    return folder_is_present(&port->home);
+}
+
+static int match_device(const struct nldev_fields *fields, void *data)
+{
+    struct device *device = data;
+    const char *name = nldev_string(fields, RDMA_NLDEV_ATTR_DEV_NAME);
+    uint64_t index;
+
+    if (!name || !equal(name, device->name) || !nldev_number(fields, RDMA_NLDEV_ATTR_DEV_INDEX, &index))
+        return 0;
+    device->index = (uint32_t)index;
+    device->has_index = true;
+    device->is_subdevice = nldev_string(fields, NLDEV_ATTR_PARENT_NAME);
+    return 1;
+}
+
+/* A poll can last minutes, so its start says nothing about whether ib_core is still loaded. */
+static bool may_open_netlink(struct device *device)
+{
+    return device->host->live &&
+           (device->netlink.socket || tree_has(&device->host->sys, "%s", device->home.path));
+}
+
+static bool find_index(struct device *device)
+{
+    static const struct nldev_request all = {RDMA_NLDEV_CMD_GET, true, NLDEV_ANY, NLDEV_ANY};
+
+    if (device->has_index || backoff_check(&device->lookup, &device->rounds) < 0 || !may_open_netlink(device))
+        return device->has_index;
+
+    int r = nldev_query(&device->netlink, &all, match_device, device);
+    if (r < 0)
+        log_once(LOG_INFO, "RDMA netlink is unavailable (%s); reading sysfs instead", error_text(r));
+    /* A device shows in sysfs a moment before netlink lists it. */
+    backoff_record(&device->lookup, &device->rounds, device->has_index ? 0 : -ENODEV, LONGEST_BACKOFF);
+    return device->has_index;
+}
+
+bool device_is_subdevice(struct device *device)
+{
+    return find_index(device) && device->is_subdevice;
+}
+
+int device_query(struct device *device, unsigned command, bool dump, uint32_t port, nldev_handler *handle,
+                 void *data)
+{
+    if (!find_index(device) || !may_open_netlink(device))
+        return -ENOSYS;
+    return nldev_query(&device->netlink, &(struct nldev_request){command, dump, device->index, port}, handle,
+                       data);
+}

@@ -1,0 +1,222 @@
+#include "lib/exposition.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+
+#define NUMBER_SIZE 32
+
+/* A sample, chained to the next of its family. */
+struct line {
+    const struct block *block;
+    const struct sample *sample;
+    struct line *next;
+};
+
+struct group {
+    const struct family *family;
+    struct line *first, *last;
+};
+
+/* An open-addressed table of groups, keyed by the family's address and never more than half full. */
+struct groups {
+    struct group *slots;
+    size_t capacity, count;
+};
+
+static struct group *find_slot(const struct groups *groups, const struct family *family)
+{
+    size_t i = (size_t)((uintptr_t)family * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+
+    for (;; i++) {
+        struct group *slot = &groups->slots[i & (groups->capacity - 1)];
+
+        if (!slot->family || slot->family == family)
+            return slot;
+    }
+}
+
+static int grow(struct groups *groups)
+{
+    struct groups larger = {.capacity = MAX(groups->capacity * 2, 512), .count = groups->count};
+
+    larger.slots = calloc(larger.capacity, sizeof(*larger.slots));
+    if (!larger.slots)
+        return -ENOMEM;
+    FOREACH_N (group, groups->slots, groups->capacity)
+        if (group->family)
+            *find_slot(&larger, group->family) = *group;
+    free(groups->slots);
+    *groups = larger;
+    return 0;
+}
+
+static int add_line(struct groups *groups, struct line *line)
+{
+    if (groups->count * 2 >= groups->capacity && grow(groups) < 0)
+        return -ENOMEM;
+
+    struct group *group = find_slot(groups, line->sample->family);
+    if (group->family) {
+        group->last->next = line;
+        group->last = line;
+    } else {
+        *group = (struct group){line->sample->family, line, line};
+        groups->count++;
+    }
+    return 0;
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    return strcmp(((const struct group *)a)->family->name, ((const struct group *)b)->family->name);
+}
+
+/* Turns the table into a sorted array of groups->count entries. */
+static void sort_groups(struct groups *groups)
+{
+    size_t count = 0;
+
+    FOREACH_N (group, groups->slots, groups->capacity)
+        if (group->family)
+            groups->slots[count++] = *group;
+    if (count > 1)
+        qsort(groups->slots, count, sizeof(*groups->slots), compare_groups);
+}
+
+/* The put_ functions write into reserved room and return their end. printf would be most of a render's cost.
+ */
+static char *put_digits(char *at, uint64_t number, size_t at_least)
+{
+    char digits[NUMBER_SIZE];
+    size_t count = 0;
+
+    for (; number > 0 || count < at_least; number /= 10)
+        digits[count++] = (char)('0' + number % 10);
+    while (count > 0)
+        *at++ = digits[--count];
+    return at;
+}
+
+static char *put_real(char *at, double number)
+{
+    const double exact_limit = 0x1p53, million = 1e6;
+    double size = fabs(number), millionths = nearbyint(size * million);
+
+    if (number < 0)
+        *at++ = '-';
+    if (size < exact_limit && size == trunc(size))
+        return put_digits(at, (uint64_t)size, 1);
+    if (millionths < exact_limit && millionths / million == size) {
+        at = put_digits(at, (uint64_t)millionths / 1000000, 1);
+        *at++ = '.';
+        at = put_digits(at, (uint64_t)millionths % 1000000, 6);
+        while (at[-1] == '0')
+            at--;
+        return at;
+    }
+    int length = snprintf(at, NUMBER_SIZE, "%.15g", size);
+    if (strtod(at, NULL) != size)
+        length = snprintf(at, NUMBER_SIZE, "%.17g", size);
+    return at + length;
+}
+
+/* Clean text has no line feed, which leaves two characters to escape. */
+static char *put_label(char *at, char separator, const char *name, const char *value)
+{
+    *at++ = separator;
+    while (*name)
+        *at++ = *name++;
+    *at++ = '=';
+    *at++ = '"';
+    for (; *value; value++) {
+        if (*value == '"' || *value == '\\')
+            *at++ = '\\';
+        *at++ = *value;
+    }
+    *at++ = '"';
+    return at;
+}
+
+static void render_line(struct buffer *out, const struct line *line, size_t name_length)
+{
+    const struct sample *sample = line->sample;
+    const struct family *family = sample->family;
+    const char *device = sample_device(line->block, sample), *values[MAX_LABELS];
+    size_t room = name_length + sizeof("{device='',port=''} -\n") + NUMBER_SIZE + NUMBER_SIZE;
+    size_t label_count = 0;
+    char separator = '{';
+
+    if (device)
+        room += 2 * strlen(device);
+    if (family->labels[0])
+        sample_labels(line->block, sample, values);
+    for (; family->labels[label_count]; label_count++)
+        if (values[label_count])
+            room += strlen(family->labels[label_count]) + sizeof(",=''") + 2 * strlen(values[label_count]);
+
+    char *at = buffer_reserve(out, room);
+    if (!at)
+        return;
+    at = mempcpy(at, family->name, name_length);
+    if (device) {
+        at = put_label(at, separator, "device", device);
+        separator = ',';
+    }
+    if (sample->port != NO_PORT) {
+        at = put_digits(stpcpy(at, ",port=\""), (uint64_t)sample->port, 1);
+        *at++ = '"';
+    }
+    for (size_t i = 0; i < label_count; i++)
+        if (values[i]) {
+            at = put_label(at, separator, family->labels[i], values[i]);
+            separator = ',';
+        }
+    if (separator == ',')
+        *at++ = '}';
+    *at++ = ' ';
+    at = sample->value.is_real ? put_real(at, sample->value.real) : put_digits(at, sample->value.count, 1);
+    *at++ = '\n';
+    out->size = (size_t)(at - out->data);
+}
+
+static void render_group(struct buffer *out, const struct group *group)
+{
+    const struct family *family = group->family;
+    size_t name_length = strlen(family->name);
+
+    buffer_add_text(out, "# HELP ");
+    buffer_add(out, family->name, name_length);
+    buffer_add_text(out, " ");
+    buffer_add_text(out, family->help);
+    buffer_add_text(out, "\n# TYPE ");
+    buffer_add(out, family->name, name_length);
+    buffer_add_text(out, family->type == COUNTER ? " counter\n" : " gauge\n");
+    for (const struct line *line = group->first; line; line = line->next)
+        render_line(out, line, name_length);
+}
+
+int exposition_render(struct buffer *out, const struct block *const *blocks, size_t count)
+{
+    struct groups groups = {0};
+    size_t total = 0;
+    int r = 0;
+
+    FOREACH_N (block, blocks, count)
+        total += (*block)->count;
+    AUTO_FREE struct line *lines = reallocarray(NULL, total + 1, sizeof(*lines));
+    if (!lines)
+        return -ENOMEM;
+
+    struct line *line = lines;
+    FOREACH_N (block, blocks, count)
+        for (size_t i = 0; r == 0 && i < (*block)->count; i++) {
+            *line = (struct line){*block, &(*block)->samples[i], NULL};
+            r = add_line(&groups, line++);
+        }
+    sort_groups(&groups);
+    FOREACH_N (group, groups.slots, groups.count)
+        render_group(out, group);
+    free(groups.slots);
+    return out->failed ? -ENOMEM : r;
+}

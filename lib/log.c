@@ -1,0 +1,62 @@
+#include "lib/log.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "lib/text.h"
+
+int log_level = LOG_INFO;
+static bool to_journal;
+
+void log_open(void)
+{
+    /* The variable is inherited, so it counts only if it names our own standard error. */
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat status;
+    char own[48];
+
+    if (!stream || fstat(STDERR_FILENO, &status) < 0)
+        return;
+    snprintf(own, sizeof(own), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    to_journal = equal(stream, own);
+}
+
+void log_at(int level, const char *format, ...)
+{
+    static const char *const words[LOG_DEBUG + 1] = {
+        [LOG_ERR] = "error: ",
+        [LOG_WARNING] = "warning: ",
+        [LOG_DEBUG] = "debug: ",
+    };
+    CLEANUP(buffer_done) struct buffer line = {0};
+    char message[1024];
+    va_list arguments;
+
+    if (level > log_level)
+        return;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+
+    if (to_journal)
+        buffer_printf(&line, "<%d>", level);
+    else
+        buffer_printf(&line, "%s: %s", program_invocation_short_name, words[level] ? words[level] : "");
+    text_add_clean(&line, message);
+    buffer_add_text(&line, "\n");
+    fputs(buffer_text(&line), stderr);
+}
+
+const char *error_text(int error)
+{
+    switch (-error) {
+    case EBADMSG:
+        return "Malformed value";
+    case ENODATA:
+        return "Empty value";
+    default:
+        return strerror(-error);
+    }
+}

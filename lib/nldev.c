@@ -1,0 +1,136 @@
+#include "lib/nldev.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The kernel fills no dump message beyond the reader's buffer, and builds other replies in at most this much.
+ */
+#define REPLY_SIZE 8192
+
+static int store_attribute(const struct nlattr *attribute, void *data)
+{
+    struct nldev_fields *fields = data;
+    unsigned type = mnl_attr_get_type(attribute);
+
+    if (type < NLDEV_ATTRIBUTE_LIMIT)
+        fields->by_type[type] = attribute;
+    return MNL_CB_OK;
+}
+
+void nldev_parse(const void *payload, size_t size, struct nldev_fields *ret)
+{
+    *ret = (struct nldev_fields){0};
+    mnl_attr_parse_payload(payload, size, store_attribute, ret);
+}
+
+bool nldev_number(const struct nldev_fields *fields, unsigned type, uint64_t *ret)
+{
+    const struct nlattr *attribute = fields->by_type[type];
+
+    switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
+    case sizeof(uint8_t):
+        *ret = mnl_attr_get_u8(attribute);
+        return true;
+    case sizeof(uint16_t):
+        *ret = mnl_attr_get_u16(attribute);
+        return true;
+    case sizeof(uint32_t):
+        *ret = mnl_attr_get_u32(attribute);
+        return true;
+    case sizeof(uint64_t):
+        *ret = mnl_attr_get_u64(attribute);
+        return true;
+    default:
+        return false;
+    }
+}
+
+const char *nldev_string(const struct nldev_fields *fields, unsigned type)
+{
+    const struct nlattr *attribute = fields->by_type[type];
+
+    return attribute && mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) == 0 ? mnl_attr_get_str(attribute)
+                                                                               : NULL;
+}
+
+struct walk {
+    nldev_handler *handle;
+    void *data;
+    int result;
+};
+
+static int visit(struct walk *walk, const void *payload, size_t size)
+{
+    struct nldev_fields fields;
+
+    nldev_parse(payload, size, &fields);
+    walk->result = walk->handle(&fields, walk->data);
+    return walk->result == 0 ? MNL_CB_OK : MNL_CB_STOP;
+}
+
+static int visit_entry(const struct nlattr *entry, void *walk)
+{
+    return visit(walk, mnl_attr_get_payload(entry), mnl_attr_get_payload_len(entry));
+}
+
+static int visit_message(const struct nlmsghdr *message, void *walk)
+{
+    return visit(walk, mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
+}
+
+int nldev_each_entry(const struct nldev_fields *fields, unsigned type, nldev_handler *handle, void *data)
+{
+    struct walk walk = {handle, data, 0};
+
+    if (!fields->by_type[type])
+        return -EBADMSG;
+    mnl_attr_parse_nested(fields->by_type[type], visit_entry, &walk);
+    return walk.result;
+}
+
+static int exchange(struct nldev *nldev, const struct nldev_request *request, struct walk *walk)
+{
+    _Alignas(struct nlmsghdr) char message[REPLY_SIZE];
+    struct nlmsghdr *header = mnl_nlmsg_put_header(message);
+
+    header->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, request->command);
+    header->nlmsg_flags = NLM_F_REQUEST | (request->dump ? NLM_F_DUMP : 0);
+    header->nlmsg_seq = ++nldev->sequence;
+    if (request->device != NLDEV_ANY)
+        mnl_attr_put_u32(header, RDMA_NLDEV_ATTR_DEV_INDEX, request->device);
+    if (request->port != NLDEV_ANY)
+        mnl_attr_put_u32(header, RDMA_NLDEV_ATTR_PORT_INDEX, request->port);
+    if (mnl_socket_sendto(nldev->socket, header, header->nlmsg_len) < 0)
+        return -errno;
+
+    int verdict;
+    do {
+        ssize_t size = mnl_socket_recvfrom(nldev->socket, message, sizeof(message));
+
+        verdict = size < 0 ? MNL_CB_ERROR
+                           : mnl_cb_run(message, (size_t)size, nldev->sequence, 0, visit_message, walk);
+    } while (verdict == MNL_CB_OK && request->dump);
+    return verdict == MNL_CB_ERROR ? -errno : walk->result;
+}
+
+int nldev_query(struct nldev *nldev, const struct nldev_request *request, nldev_handler *handle, void *data)
+{
+    struct walk walk = {handle, data, 0};
+
+    /* The kernel answers within our own system calls, so there is never a reply to wait for. */
+    if (!nldev->socket)
+        nldev->socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (!nldev->socket)
+        return -errno;
+
+    int r = exchange(nldev, request, &walk);
+    if (r != 0) /* The rest of an unfinished reply would be taken for the next. */
+        nldev_close(nldev);
+    return MIN(r, 0);
+}
+
+void nldev_close(struct nldev *nldev)
+{
+    if (nldev->socket)
+        mnl_socket_close(TAKE(nldev->socket));
+}

@@ -1,0 +1,225 @@
+#include "lib/port_status.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "lib/device.h"
+
+/* Polls between readings of what changes only with the link: where flaps are counted, and where they are not.
+ */
+#define SLOW_REREAD 60
+#define BLIND_REREAD 12
+
+/* The state query is how a device's recovery is noticed, so it is never put off for long. */
+#define LONGEST_STATUS_BACKOFF 4
+
+#define BYTES_PER_MEGABIT 125000
+
+enum link_layer port_link_layer(struct port *port)
+{
+    char text[VALUE_SIZE];
+
+    (void)folder_read(&port->home, "link_layer", text);
+    if (strcasecmp(text, "InfiniBand") == 0)
+        return LAYER_INFINIBAND;
+    return strcasecmp(text, "Ethernet") == 0 ? LAYER_ETHERNET : LAYER_UNKNOWN;
+}
+
+bool port_is_up(const struct port_status *status)
+{
+    return status->state >= 0 ? status->state >= PORT_INIT : status->physical_state == PHYSICAL_LINK_UP;
+}
+
+bool lid_is_unicast(int lid)
+{
+    return lid >= 1 && lid <= 0xbfff;
+}
+
+int parse_port_state(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+
+    return digits >= 1 && digits <= 3 && text[digits] == ':' ? (int)strtol(text, NULL, 10) : -EBADMSG;
+}
+
+static int read_state(struct port *port, const char *file)
+{
+    char text[VALUE_SIZE];
+    int r = folder_read(&port->home, file, text);
+
+    return r < 0 ? r : parse_port_state(text);
+}
+
+static int read_lid(struct port *port, const char *file)
+{
+    uint64_t lid;
+    int r = folder_read_u64(&port->home, file, &lid);
+
+    return r < 0 ? r : lid <= INT_MAX ? (int)lid : -ERANGE;
+}
+
+/* Whether something last read in `round`, at `changes`, is due again. A recording's files cost nothing. */
+static bool is_due(const struct port *port, uint64_t round, uint64_t changes)
+{
+    const struct port_memory *memory = &port->memory;
+    uint64_t now = port->device->rounds.current;
+    bool flaps_are_counted = memory->link_downs_round != 0 && memory->link_downs_round + 1 >= now;
+
+    return !port->device->host->mounted || round == 0 || changes != memory->changes ||
+           now - round >= (flaps_are_counted ? SLOW_REREAD : BLIND_REREAD);
+}
+
+static void read_status_files(struct port *port, struct port_status *status)
+{
+    struct port_memory *memory = &port->memory;
+    /* Of the two states, this is the one that any change will move. */
+    bool was_up = port_is_up(status);
+    int *witness = was_up ? &status->state : &status->physical_state, before = *witness;
+
+    *witness = read_state(port, was_up ? "state" : "phys_state");
+    if (*witness >= 0 && *witness == before && !is_due(port, memory->details_round, memory->details_changes))
+        return;
+    if (was_up)
+        status->physical_state = read_state(port, "phys_state");
+    else
+        status->state = read_state(port, "state");
+
+    enum link_layer layer = port_link_layer(port);
+    char netdev[VALUE_SIZE] = "";
+    status->lid = layer == LAYER_INFINIBAND ? read_lid(port, "lid") : -ENOENT;
+    status->sm_lid = layer == LAYER_INFINIBAND ? read_lid(port, "sm_lid") : -ENOENT;
+    if (layer == LAYER_ETHERNET)
+        (void)tree_read(port->home.tree, netdev, "%s/gid_attrs/ndevs/0", port->home.path);
+    text_copy(status->netdev, sizeof(status->netdev), netdev);
+    memory->details_round = port->device->rounds.current;
+}
+
+static int netlink_int(const struct nldev_fields *fields, unsigned type)
+{
+    uint64_t number;
+
+    return nldev_number(fields, type, &number) && number <= INT_MAX ? (int)number : -ENOENT;
+}
+
+static int take_status(const struct nldev_fields *fields, void *data)
+{
+    struct port_status *status = data;
+    const char *netdev = nldev_string(fields, RDMA_NLDEV_ATTR_NDEV_NAME);
+
+    status->state = netlink_int(fields, RDMA_NLDEV_ATTR_PORT_STATE);
+    status->physical_state = netlink_int(fields, RDMA_NLDEV_ATTR_PORT_PHYS_STATE);
+    status->lid = netlink_int(fields, RDMA_NLDEV_ATTR_LID);
+    status->sm_lid = netlink_int(fields, RDMA_NLDEV_ATTR_SM_LID);
+    text_copy(status->netdev, sizeof(status->netdev), netdev ? netdev : "");
+    return 0;
+}
+
+static void query_status(struct port *port, struct port_status *status)
+{
+    struct port_memory *memory = &port->memory;
+    struct rounds *rounds = &port->device->rounds;
+    int r = backoff_check(&memory->query, rounds);
+
+    if (r == 0) {
+        r = device_query(port->device, RDMA_NLDEV_CMD_PORT_GET, false, (uint32_t)port->number, take_status,
+                         status);
+        memory->netlink_worked |= r == 0;
+        /* Where netlink has worked, it is the driver that fails, and it would fail sysfs as well. */
+        if (r == -ENOSYS || !memory->netlink_worked) {
+            read_status_files(port, status);
+            r = status->state < 0 && status->physical_state < 0 ? status->state : 0;
+        }
+        if (r == 0 && memory->query.error < 0)
+            rounds->forgiven = rounds->current;
+        backoff_record(&memory->query, rounds, r, port->device->host->mounted ? LONGEST_STATUS_BACKOFF : 1);
+    }
+    if (r < 0)
+        status->state = status->physical_state = status->lid = status->sm_lid = r;
+}
+
+const struct port_status *port_status(struct port *port)
+{
+    struct port_memory *memory = &port->memory;
+    struct port_status *status = &memory->status;
+    uint64_t now = port->device->rounds.current;
+
+    if (memory->status_round == now)
+        return status;
+    memory->status_round = now;
+
+    struct port_status before = *status;
+    query_status(port, status);
+    if (status->state != before.state || status->physical_state != before.physical_state ||
+        status->lid != before.lid)
+        memory->changes++;
+    if (memory->details_round == now)
+        memory->details_changes = memory->changes;
+    return status;
+}
+
+void port_note_link_downs(struct port *port, uint64_t count)
+{
+    struct port_memory *memory = &port->memory;
+
+    if (memory->link_downs_round != 0 && count != memory->link_downs)
+        memory->changes++;
+    memory->link_downs = count;
+    memory->link_downs_round = port->device->rounds.current;
+}
+
+/* Ethernet ports borrow InfiniBand's names, and outside mlx4 and mlx5 the kernel rounds the speed to fit one.
+ */
+static void correct_for_ethernet(struct port *port, const struct nominal_rate *nominal,
+                                 struct port_rate *rate)
+{
+    const char *netdev = port->memory.status.netdev;
+    bool stands_for_unknown = nominal->speed == SPEED_SDR && nominal->lanes == 1;
+    uint64_t megabits;
+
+    if (*netdev && tree_read_u64(port->home.tree, &megabits, "class/net/%s/speed", netdev) == 0 &&
+        megabits > 0 && megabits < UINT32_MAX)
+        rate->bytes_per_second = (double)megabits * BYTES_PER_MEGABIT;
+    else if (stands_for_unknown)
+        rate->bytes_per_second = 0;
+    if (port->device->vendor != VENDOR_MELLANOX || stands_for_unknown)
+        rate->lanes = 0;
+}
+
+static int read_rate(struct port *port, struct port_rate *rate)
+{
+    struct nominal_rate nominal = {0};
+    char text[VALUE_SIZE];
+    int r = folder_read(&port->home, "rate", text);
+
+    if (r == 0)
+        r = link_parse_rate(text, &nominal);
+    if (r < 0)
+        return r;
+
+    enum link_layer layer = port_link_layer(port);
+    *rate = (struct port_rate){nominal.bytes_per_second, nominal.lanes, SPEED_UNKNOWN};
+    if (layer == LAYER_ETHERNET) {
+        correct_for_ethernet(port, &nominal, rate);
+    } else if (layer == LAYER_INFINIBAND && nominal.speed != SPEED_UNKNOWN) {
+        rate->speed = nominal.speed;
+        rate->bytes_per_second = link_data_rate(nominal.speed, nominal.lanes);
+    }
+    return 0;
+}
+
+int port_rate(struct port *port, struct port_rate *ret)
+{
+    struct port_memory *memory = &port->memory;
+
+    if (!port_is_up(port_status(port)))
+        return -ENOLINK;
+    if (memory->rate_round != port->device->rounds.current &&
+        (memory->rate_error < 0 || is_due(port, memory->rate_round, memory->rate_changes))) {
+        memory->rate_error = read_rate(port, &memory->rate);
+        memory->rate_round = port->device->rounds.current;
+        memory->rate_changes = memory->changes;
+    }
+    if (memory->rate_error == 0)
+        *ret = memory->rate;
+    return memory->rate_error;
+}

@@ -1,0 +1,61 @@
+/*
+ * A port's state and rate. On mlx5 each sysfs attribute costs five firmware commands, so a steady poll makes
+ * one query, and the rest is read again only on a sign that the link changed, or slowly.
+ */
+#pragma once
+
+#include <net/if.h>
+
+#include "lib/backoff.h"
+#include "lib/link.h"
+
+struct port;
+
+enum { PORT_DOWN = 1, PORT_INIT = 2, PORT_ARMED = 3, PORT_ACTIVE = 4 };
+enum { PHYSICAL_LINK_UP = 5 };
+
+enum link_layer { LAYER_UNKNOWN, LAYER_INFINIBAND, LAYER_ETHERNET };
+
+/* Each number is a negative errno where it could not be read. */
+struct port_status {
+    int state, physical_state, lid, sm_lid;
+    char netdev[IF_NAMESIZE]; /* of an Ethernet port, or empty */
+};
+
+struct port_rate {
+    double bytes_per_second; /* of data; 0 if unknown */
+    unsigned lanes;          /* 0 if unknown */
+    enum link_speed speed;   /* InfiniBand only */
+};
+
+/* What is remembered between polls. */
+struct port_memory {
+    /* Rises on each sign that the link trained again or changed state. Compare it with an earlier value. */
+    uint64_t changes;
+
+    struct port_status status;
+    uint64_t status_round, details_round, details_changes;
+    struct backoff query;
+    bool netlink_worked;
+
+    struct port_rate rate;
+    int rate_error;
+    uint64_t rate_round, rate_changes;
+    uint64_t link_downs, link_downs_round;
+};
+
+enum link_layer port_link_layer(struct port *port);
+
+/* Asks the driver on the first call of a poll. */
+const struct port_status *port_status(struct port *port);
+bool port_is_up(const struct port_status *status);
+bool lid_is_unicast(int lid);
+
+/* Tells of a count that rises whenever the link drops, so that a flap between two polls is noticed. */
+void port_note_link_downs(struct port *port, uint64_t count);
+
+/* -ENOLINK while the link is down, when drivers make a rate up. */
+int port_rate(struct port *port, struct port_rate *ret);
+
+/* The number in "4: ACTIVE", or a negative errno. */
+int parse_port_state(const char *text);

@@ -1,0 +1,52 @@
+project('hca_exporter', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.58',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'b_pie=true', 'wrap_mode=nodownload'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DVERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wcast-qual', '-Wconversion', '-Wformat=2', '-Wlogical-op', '-Wmissing-prototypes', '-Wshadow',
+    '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
+    # Table rows leave out their trailing zeros, and text is cut to fit on purpose.
+    '-Wno-missing-field-initializers', '-Wno-format-truncation',
+    '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+libraries = [
+  dependency('threads'),
+  dependency('libmicrohttpd', version: '>= 0.9.71'),
+  dependency('libsystemd'),
+  dependency('libmnl'),
+  dependency('libibumad'),
+  dependency('libibverbs'),
+  dependency('gnutls'),
+  dependency('json-c'),
+  dependency('yaml-0.1'),
+  dependency('libxcrypt'),
+  cc.find_library('deflate', has_headers: 'libdeflate.h'),
+  cc.find_library('unistring', has_headers: 'unistr.h'),
+  cc.find_library('m'),
+]
+root = include_directories('.')
+
+# Includes point one way: daemon, collectors, lib.
+subdir('lib')
+subdir('collectors')
+subdir('daemon')
+
+hca_exporter = executable('hca_exporter', 'daemon/main.c', dependencies: daemon, install: true)
+
+foreach part : ['umad', 'packaging', 'tests']
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
