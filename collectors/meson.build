@@ -1,0 +1,37 @@
+# The table of collectors. NAME.c defines NAME_collector. A device's collectors run in this order.
+collector_names = [
+  'device',
+  'counters', # before port, to which it gives the sign of a flap
+  'port',
+  'hw_counters',
+  'link',
+  'link_errors',
+  'pcie',
+  'temperature',
+  'memory',
+  'resources',
+  'netdev',
+  'ethtool',
+  'optics',
+  'jobs',
+  'probe',
+  'node_exporter',
+  'driver',
+  'services',
+  'process',
+]
+
+collector_sources = files('collector.c')
+rows = []
+foreach name : collector_names
+  if fs.exists(name + '.c')
+    collector_sources += files(name + '.c')
+    rows += 'COLLECTOR(@0@)'.format(name)
+  endif
+endforeach
+configure_file(input: 'table.h.in', output: 'table.h', configuration: {'ROWS': '\n'.join(rows)})
+
+collectors = declare_dependency(
+  link_with: static_library('collectors', collector_sources, dependencies: lib),
+  dependencies: lib,
+)
