@@ -1,0 +1,43 @@
+/* One poll, as exposition text. */
+#include "daemon/commands/command.h"
+#include "daemon/once.h"
+#include "lib/file.h"
+#include "lib/log.h"
+
+static const char *output;
+
+static const struct flag flags[] = {
+    {"output", "FILE", NULL, flag_text, &output, "Replace this file atomically, instead of printing"},
+    {0},
+};
+
+static int write_exposition(const struct view *view, UNUSED void *data)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+    bool to_file = output && !equal(output, "-");
+    int r = view_render(view, view->enabled, &text);
+
+    /* Readable by all, as node_exporter's textfile collector needs. */
+    if (r == 0)
+        r = to_file ? replace_file(output, text.data, text.size, 0644)
+                    : write_fully(STDOUT_FILENO, text.data, text.size);
+    if (r < 0)
+        log_error("cannot write %s: %s", to_file ? output : "the metrics",
+                  r == -EINVAL ? "Not a regular file" : error_text(r));
+    return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run(struct plan *plan, UNUSED const char *operand)
+{
+    /* They would describe a process that is gone, and clash with those of the node_exporter that reads the
+     * file. */
+    plan->enabled &= ~COLLECTOR_BIT(collector_index("process"));
+    return poll_once(plan, write_exposition, NULL, EXIT_FAILURE);
+}
+
+const struct command dump_command = {
+    .name = "dump",
+    .help = "Poll once and print the metrics",
+    .flags = {flags},
+    .run = run,
+};

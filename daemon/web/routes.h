@@ -1,0 +1,16 @@
+/* What each path answers. */
+#pragma once
+
+#include "daemon/scheduler.h"
+#include "daemon/web/http.h"
+#include "daemon/web/pages.h"
+
+/* What the answers are made from. */
+struct site {
+    const struct view *view;
+    struct pages pages;
+    struct scheduler *scheduler;
+};
+
+/* An http_handler, whose data is a struct site. */
+enum MHD_Result route_request(struct MHD_Connection *connection, const char *path, void *site);
