@@ -1,0 +1,16 @@
+check = dependency('check', required: get_option('tests'))
+here = meson.current_source_dir()
+
+if check.found()
+  runner = static_library('runner', 'unit/main.c', include_directories: root, dependencies: check)
+  foreach source : run_command('find', here / 'unit', '-name', 'test_*.c', check: true).stdout().split()
+    name = fs.stem(source)
+    test(name, executable(name, source, link_with: runner, dependencies: [daemon, check]), timeout: 300)
+  endforeach
+endif
+
+if get_option('fuzzers')
+  foreach source : run_command('find', here / 'fuzz', '-name', 'fuzz_*.c', check: true).stdout().split()
+    executable(fs.stem(source), source, dependencies: daemon, link_args: '-fsanitize=fuzzer')
+  endforeach
+endif
