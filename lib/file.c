@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "lib/tree.h"
+
 int write_fully(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -40,4 +42,11 @@ int replace_file(const char *path, const void *data, size_t size, mode_t mode)
     if (r < 0)
         unlink(temporary);
     return r;
+}
+
+int read_file(const char *path, struct buffer *contents, size_t limit)
+{
+    const struct tree start = {.root = *path == '/' ? "" : "."};
+
+    return tree_read_file(&start, contents, limit, "%s", path);
 }

@@ -1,11 +1,14 @@
-/* Writing files of our own. */
+/* Files of our own, as opposed to those of the machine being watched. */
 #pragma once
 
 #include <sys/types.h>
 
-#include "lib/base.h"
+#include "lib/buffer.h"
 
 int write_fully(int fd, const void *data, size_t size);
 
 /* Readers, and a machine that crashes, see either the old contents or the new. */
 int replace_file(const char *path, const void *data, size_t size, mode_t mode);
+
+/* Replaces the buffer's contents with a file that a user named. -EFBIG past `limit` bytes. */
+int read_file(const char *path, struct buffer *contents, size_t limit);
