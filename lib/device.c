@@ -1,10 +1,10 @@
 #include "lib/device.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 
 #include "lib/log.h"
+#include "lib/pcie.h"
 
 struct device *device_new(const struct host *host, const char *name)
 {
@@ -100,15 +100,13 @@ static int find_ports(struct device *device)
 /* The last PCI function on the way to the parent, which for a sub-function is not the parent itself. */
 static void find_pci_address(struct device *device)
 {
-#define HEX "[0-9a-f]"
-    static const char pattern[] = "*" HEX HEX HEX HEX ":" HEX HEX ":" HEX HEX ".[0-7]";
     char path[PATH_MAX];
 
     device->pci_address[0] = '\0';
     if (tree_resolve(&device->host->sys, path, "%s/device", device->home.path) < 0)
         (void)tree_read_link(&device->host->sys, path, "%s/device", device->home.path);
     for (char *rest = path, *part; (part = strsep(&rest, "/"));)
-        if (fnmatch(pattern, part, 0) == 0)
+        if (is_pci_address(part))
             text_copy(device->pci_address, sizeof(device->pci_address), part);
 }
 
