@@ -28,24 +28,20 @@ usec_t cadence_next_poll(const struct cadence *cadence, usec_t wall_clock)
     return ((wall_clock + cadence->interval / 50) / cadence->interval + 1) * cadence->interval;
 }
 
-usec_t cadence_delay(const struct cadence *cadence)
+void cadence_begin_poll(struct cadence *cadence, usec_t now)
 {
-    return (MAX(cadence->before[0], cadence->before[1]) + MIN(cadence->after[0], cadence->after[1])) / 2;
+    /* Scrapers that have gone are forgotten. */
+    if (now - cadence->period_started >= MEMORY)
+        start_period(cadence, now);
+    cadence->delay =
+        (MAX(cadence->before[0], cadence->before[1]) + MIN(cadence->after[0], cadence->after[1])) / 2;
 }
 
 void cadence_note_scrape(struct cadence *cadence, usec_t since_poll, bool published)
 {
-    /* A timer that fires late must not drag the delay along. */
-    usec_t delay = cadence_delay(cadence);
-
+    /* The limits keep a timer that fires late from dragging the delay along. */
     if (published)
-        cadence->after[0] = MIN(cadence->after[0], MAX(since_poll, delay));
+        cadence->after[0] = MIN(cadence->after[0], MAX(since_poll, cadence->delay));
     else
-        cadence->before[0] = MAX(cadence->before[0], MIN(since_poll, delay));
-}
-
-void cadence_age(struct cadence *cadence, usec_t now)
-{
-    if (now - cadence->period_started >= MEMORY)
-        start_period(cadence, now);
+        cadence->before[0] = MAX(cadence->before[0], MIN(since_poll, cadence->delay));
 }

@@ -14,6 +14,7 @@
 
 struct cadence {
     usec_t interval;
+    usec_t delay; /* from the start of the present poll to its publication */
     /* The nearest scrapes before and after publication, as time since the poll: in this period and the last.
      */
     usec_t before[2], after[2];
@@ -25,11 +26,8 @@ void cadence_init(struct cadence *cadence, usec_t interval, usec_t now);
 /* The wall-clock time of the next poll. */
 usec_t cadence_next_poll(const struct cadence *cadence, usec_t wall_clock);
 
-/* How long after a poll's start to publish. */
-usec_t cadence_delay(const struct cadence *cadence);
+/* Sets the delay for the poll that begins now. */
+void cadence_begin_poll(struct cadence *cadence, usec_t now);
 
 /* A scrape came `since_poll` after the latest poll began, and was or was not given that poll's results. */
 void cadence_note_scrape(struct cadence *cadence, usec_t since_poll, bool published);
-
-/* Call at each poll, to forget scrapers that have gone. */
-void cadence_age(struct cadence *cadence, usec_t now);

@@ -139,7 +139,7 @@ static void start_poll(struct scheduler *scheduler, usec_t due)
     /* Having woken a little late must not move publication; having slept through it must. */
     scheduler->polled_at = now - due < WORKERS_REVIEW_INTERVAL ? due : now;
     scheduler->published = false;
-    cadence_age(&scheduler->cadence, now);
+    cadence_begin_poll(&scheduler->cadence, now);
 
     inventory_scan(&scheduler->inventory);
     for (struct target *target = scheduler->inventory.devices; target; target = target->next)
@@ -148,7 +148,7 @@ static void start_poll(struct scheduler *scheduler, usec_t due)
         job_submit_if_due(*job, scheduler->workers, scheduler->poll_time, now);
 
     if (!plan->only_once) {
-        usec_t delay = scheduler->is_first_poll ? LONGEST_FIRST_DELAY : cadence_delay(&scheduler->cadence);
+        usec_t delay = scheduler->is_first_poll ? LONGEST_FIRST_DELAY : scheduler->cadence.delay;
 
         timer_arm(scheduler->publish_timer, scheduler->polled_at + delay);
         timer_arm(scheduler->poll_timer, now + (next_poll_time - wall_clock));
