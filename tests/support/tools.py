@@ -1,15 +1,18 @@
 """Debian's reference programs, from the lab's cache, so that none has to be installed as a service."""
 
+import contextlib
 import functools
+import http.client
 import json
 import os
 import socket
 import subprocess
+import tempfile
 import urllib.parse
-import urllib.request
 from pathlib import Path
 
 from support.exporter import PROJECT, wait_for
+from support.metrics import Metrics
 
 
 @functools.cache
@@ -39,38 +42,41 @@ def scrape_job(daemon, name="hca_exporter", interval="1s", **settings):
     }
 
 
-class Prometheus:
-    """A real server on loopback. `configuration` has the keys of prometheus.yml."""
+class Server:
+    """A program that serves HTTP on loopback while it is used as a context manager."""
 
-    def __init__(self, folder, **configuration):
-        folder = Path(folder)
-        (folder / "prometheus.yml").write_text(json.dumps(configuration))
-        self.address = f"127.0.0.1:{free_port()}"
-        self.log = folder / "prometheus.log"
-        with self.log.open("w") as log:
+    def __init__(self, name, *arguments, ready_text, prefix=()):
+        self.port = free_port()
+        self._ready_text = ready_text
+        self._log = tempfile.NamedTemporaryFile("r")
+        with open(self._log.name, "w") as log:
             self.process = subprocess.Popen(
-                [tool("prometheus"), f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data",
-                 f"--web.listen-address={self.address}", "--scrape.discovery-reload-interval=100ms"],
-                stdout=log, stderr=log)
+                [*prefix, tool(name), *arguments, f"--web.listen-address=127.0.0.1:{self.port}"], stdout=log, stderr=log)
+        self.pid = self.process.pid
 
-    def api(self, path, **arguments):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        body = urllib.parse.urlencode(arguments).encode() if arguments else None
-        with opener.open(f"http://{self.address}/api/v1/{path}", body, timeout=60) as response:
-            return json.load(response)["data"]
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
 
-    def query(self, expression, **arguments):
-        """Each (labels, value) of an instant query."""
-        result = self.api("query", query=expression, **arguments)["result"]
-        return [(series["metric"], float(series["value"][1])) for series in result]
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+
+    def fetch(self, path, body=None):
+        with contextlib.closing(self.connect()) as connection:
+            headers = {"Content-Type": "application/x-www-form-urlencoded"}
+            connection.request("POST" if body else "GET", path, body, headers)
+            response = connection.getresponse()
+            text = response.read().decode()
+        assert response.status == 200, text
+        return text
 
     def _is_ready(self):
-        assert self.process.poll() is None, self.log.read_text()
-        return "Server is ready" in self.log.read_text()
+        assert self.process.poll() is None, self.log
+        return self._ready_text in self.log
 
     def __enter__(self):
         try:
-            wait_for(self._is_ready, timeout=120, pause=0.1)
+            wait_for(self._is_ready, timeout=120)
         except BaseException:
             self.process.kill()
             raise
@@ -79,3 +85,32 @@ class Prometheus:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+
+
+class NodeExporter(Server):
+    """With its InfiniBand collector only."""
+
+    def __init__(self, sysfs, *arguments, **options):
+        super().__init__("prometheus-node-exporter", f"--path.sysfs={sysfs}", "--collector.disable-defaults",
+                         "--collector.infiniband", *arguments, ready_text="Listening on", **options)
+
+    def scrape(self):
+        return Metrics(self.fetch("/metrics"))
+
+
+class Prometheus(Server):
+    """`configuration` has the keys of prometheus.yml."""
+
+    def __init__(self, folder, **configuration):
+        Path(folder, "prometheus.yml").write_text(json.dumps(configuration))
+        super().__init__("prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data",
+                         "--scrape.discovery-reload-interval=100ms", ready_text="Server is ready")
+
+    def api(self, path, **arguments):
+        body = urllib.parse.urlencode(arguments).encode() if arguments else None
+        return json.loads(self.fetch(f"/api/v1/{path}", body))["data"]
+
+    def query(self, expression, **arguments):
+        """Each (labels, value) of an instant query."""
+        result = self.api("query", query=expression, **arguments)["result"]
+        return [(series["metric"], float(series["value"][1])) for series in result]
