@@ -14,3 +14,8 @@ if get_option('fuzzers')
     executable(fs.stem(source), source, dependencies: daemon, link_args: '-fsanitize=fuzzer')
   endforeach
 endif
+
+if not get_option('tests').disabled()
+  executable('client', 'bench/client.c', include_directories: root)
+  executable('bare_server', 'bench/bare_server.c', include_directories: root, dependencies: libraries)
+endif
