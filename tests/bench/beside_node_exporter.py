@@ -1,6 +1,7 @@
 """Scrape time, CPU and memory beside Debian's node_exporter, on made-up nodes of several sizes."""
 
 import os
+import re
 import time
 
 from bench.measure import (bare_server, cpu, in_turns, latencies, mib, ms, p99, print_table, rss,
@@ -51,7 +52,7 @@ def times(ours, theirs, show=ms):
 
 def measure(node):
     with Daemon(node.flag, interval=f"{INTERVAL}s") as ours, NodeExporter(node.sys) as theirs:
-        series = [len(server.scrape().samples()) for server in (ours, theirs)]
+        series = [len(re.findall(r"^\w", server.scrape().text, re.M)) for server in (ours, theirs)]
         with bare_server(ours.get("/metrics", headers={"Accept-Encoding": "gzip"}).body) as bare:
             our, their, floor = in_turns(7, ours, theirs, bare)
         (our_cycle, their_cycle), idle_wake_ups = paced([ours, theirs])

@@ -61,7 +61,8 @@ def sleep_until_phase(interval, phase):
 @contextlib.contextmanager
 def bare_server(body):
     port = free_port()
-    with subprocess.Popen([PROGRAMS / "bare_server", str(port)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+    command = [PROGRAMS / "bare_server", str(port)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         try:
             server.stdin.write(body)
             server.stdin.close()

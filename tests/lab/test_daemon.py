@@ -40,7 +40,8 @@ def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
     assert metrics.get("hca_exporter_recording") == 0
     assert metrics.labels("hca_device_info")["firmware"] == ibstat["Firmware version"]
     assert "0x" + metrics.labels("hca_device_info")["node_guid"].replace(":", "") == ibstat["Node GUID"]
-    assert (metrics.get("hca_port_lid"), metrics.get("hca_port_sm_lid")) == (int(ibstat["Base lid"]), int(ibstat["SM lid"]))
+    assert metrics.get("hca_port_lid") == int(ibstat["Base lid"])
+    assert metrics.get("hca_port_sm_lid") == int(ibstat["SM lid"])
     assert (metrics.get("hca_port_state"), ibstat["State"]) == (4, "Active")
     assert metrics.get("hca_port_rate_bytes_per_second") * 8 == int(ibstat["Rate"]) * 1e9 == 100e9
 
@@ -182,7 +183,7 @@ def test_prometheus_returns_the_traffic_that_was_sent(tmp_path):
     (device,) = simulator.load(umad=False)
     simulator.create_soft_roce()
     try:
-        with Daemon(interval="500ms") as daemon, Prometheus(tmp_path, scrape_configs=[scrape_job(daemon)]) as prometheus:
+        with Daemon(interval="1s") as daemon, Prometheus(tmp_path, scrape_configs=[scrape_job(daemon)]) as prometheus:
             device.set(port_xmit_data=123456789)
             perftest = ["ib_write_bw", "-d", "rxe0", "-x", "1", "-s", "4096", "-m", "1024", "-n", "100", "-F"]
             with subprocess.Popen(perftest, stdout=subprocess.DEVNULL) as server:

@@ -45,13 +45,13 @@ def scrape_job(daemon, name="hca_exporter", interval="1s", **settings):
 class Server:
     """A program that serves HTTP on loopback while it is used as a context manager."""
 
-    def __init__(self, name, *arguments, ready_text, prefix=()):
+    def __init__(self, name, *arguments, ready_text):
         self.port = free_port()
         self._ready_text = ready_text
         self._log = tempfile.NamedTemporaryFile("r")
         with open(self._log.name, "w") as log:
-            self.process = subprocess.Popen(
-                [*prefix, tool(name), *arguments, f"--web.listen-address=127.0.0.1:{self.port}"], stdout=log, stderr=log)
+            command = [tool(name), *arguments, f"--web.listen-address=127.0.0.1:{self.port}"]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
         self.pid = self.process.pid
 
     @property
@@ -90,9 +90,9 @@ class Server:
 class NodeExporter(Server):
     """With its InfiniBand collector only."""
 
-    def __init__(self, sysfs, *arguments, **options):
+    def __init__(self, sysfs, *arguments):
         super().__init__("prometheus-node-exporter", f"--path.sysfs={sysfs}", "--collector.disable-defaults",
-                         "--collector.infiniband", *arguments, ready_text="Listening on", **options)
+                         "--collector.infiniband", *arguments, ready_text="Listening on")
 
     def scrape(self):
         return Metrics(self.fetch("/metrics"))
