@@ -1,0 +1,219 @@
+#include "lib/probe/probe.h"
+
+#include <errno.h>
+
+#include "lib/log.h"
+#include "lib/pcie.h"
+#include "lib/probe/card.h"
+#include "lib/probe/placement.h"
+#include "lib/probe/transfer.h"
+#include "lib/probe/turn.h"
+
+#define MEASURING_TIME (200 * MILLISECOND)
+#define SWEEP_STEP_TIME (100 * MILLISECOND)
+#define SMALLEST_MESSAGE ((size_t)2)
+#define TURN_RETRY (20 * MILLISECOND)
+
+struct run {
+    struct port *port;
+    const struct probe_request *request;
+    struct probe_report *report;
+
+    struct verbs_node node;
+    struct turn turn;
+    struct card card;
+    struct loopback loopback;
+};
+
+static void tell_progress(const struct run *run, enum probe_stage stage)
+{
+    if (run->request->on_progress)
+        run->request->on_progress(stage, run->report, run->request->data);
+}
+
+static bool refuse_inactive(struct probe_report *report, int state)
+{
+    return state >= PORT_ACTIVE ||
+           probe_end(report, PROBE_PORT_DOWN,
+                     state >= PORT_INIT ? "the link is up, but the port is not active" : "the port is down");
+}
+
+static bool is_eligible(struct port *port, struct probe_report *report)
+{
+    char type[VALUE_SIZE];
+
+    /* iWARP cannot be connected by hand, and EFA and usNIC have no reliable connections. */
+    if (folder_read(&port->device->home, "node_type", type) == 0 && !starts_with(type, "1:"))
+        return probe_end(report, PROBE_UNSUPPORTED, "only InfiniBand and RoCE adapters have this loopback");
+
+    int state = port_status(port)->state;
+    if (state < 0)
+        return probe_end(report, PROBE_SETUP_FAILED, "cannot read the port's state: %s", error_text(state));
+    return refuse_inactive(report, state);
+}
+
+static void find_limits(struct port *port, struct probe_report *report)
+{
+    struct device *device = port->device;
+    struct port_rate rate;
+    struct pcie_links links;
+
+    /* Old kernels put rxe, which has `parent`, under its Ethernet card. hfi1 loops back with the CPU. */
+    report->is_software =
+        !*device->pci_address || folder_has(&device->home, "parent") || device->vendor == VENDOR_HFI1;
+    if (report->is_software)
+        return;
+    /* A flap since the last run, long ago, would have gone unseen. */
+    port->memory.changes++;
+    if (port_rate(port, &rate) == 0)
+        report->link_rate = rate.bytes_per_second;
+    if (pcie_read_links(device, &links) == 0)
+        report->pcie_rate = pcie_usable_rate(pcie_rate(links.path_now));
+}
+
+static bool wait_for_turn(struct run *run)
+{
+    int r = turn_open(&run->turn, &run->port->device->host->sys);
+
+    while (r == 0 && (r = turn_take(&run->turn, monotonic_now())) == -EAGAIN &&
+           monotonic_now() < run->request->wait_until) {
+        tell_progress(run, STAGE_WAITING);
+        /* Uneven, so that two which gave way to each other do not meet again. */
+        usleep((useconds_t)(TURN_RETRY + monotonic_now() % 1000 * 20));
+        r = 0;
+    }
+    if (r == -EAGAIN)
+        return probe_end(run->report, PROBE_QUEUED, "other probes on this node left it no turn");
+    return r == 0 ||
+           probe_end(run->report, PROBE_PERMISSION, "cannot lock " DEVICE_CLASS ": %s", error_text(r));
+}
+
+static bool is_still_there(struct run *run)
+{
+    return verbs_node_exists(run->port->device->host, &run->node) ||
+           probe_end(run->report, PROBE_REMOVED, "the device was removed");
+}
+
+static bool may_go_on(void *data)
+{
+    struct run *run = data;
+
+    if (turn_take(&run->turn, monotonic_now()) < 0)
+        return probe_end(run->report, PROBE_QUEUED, "it was held up for so long that another probe began");
+    return is_still_there(run) && card_is_unclaimed(&run->card, run->report);
+}
+
+static bool is_idle(struct run *run)
+{
+    return may_go_on(run) && card_is_quiet(&run->card, run->report);
+}
+
+static int query_port(const struct run *run, struct ibv_port_attr *ret)
+{
+    *ret = (struct ibv_port_attr){0};
+    return verbs.query_port(run->loopback.context, (uint8_t)run->port->number, (void *)ret);
+}
+
+static bool set_up(struct run *run)
+{
+    struct loopback *loopback = &run->loopback;
+    struct ibv_port_attr attributes;
+    struct address address;
+
+    loopback->context = verbs_open(&run->node);
+    if (!loopback->context && errno == ENODEV)
+        return probe_end(
+            run->report, PROBE_NO_VERBS,
+            "libibverbs has no provider for this device; install ibverbs-providers or the vendor's");
+    if (!loopback->context)
+        return loopback_refused(loopback, errno, "open the device");
+
+    int error = query_port(run, &attributes);
+    if (error)
+        return loopback_refused(loopback, error, "query the port");
+    return refuse_inactive(run->report, (int)attributes.state) &&
+           address_choose(run->port, &attributes, &address, run->report) &&
+           loopback_connect(loopback, &address);
+}
+
+static bool measure(struct run *run)
+{
+    const struct lookout lookout = {may_go_on, run};
+    struct loopback *loopback = &run->loopback;
+    struct probe_report *report = run->report;
+    bool sweep = run->request->sweep;
+
+    for (size_t size = sweep ? SMALLEST_MESSAGE : PROBE_MESSAGE_SIZE; size <= loopback->largest_message;
+         size *= 2) {
+        struct probe_point point = {size};
+
+        tell_progress(run, STAGE_MEASURING);
+        if (!loopback_load(loopback, size) ||
+            !transfer_bandwidth(loopback, &lookout, sweep ? SWEEP_STEP_TIME : MEASURING_TIME,
+                                &point.bandwidth) ||
+            (report->point_count == 0 && !transfer_latency(loopback, &lookout, &report->latency)) ||
+            !loopback_unload(loopback))
+            return false;
+        report->points[report->point_count++] = point;
+    }
+    return true;
+}
+
+/* A port that went down in mid-run shows as an error of some verb, but is no fault of the loopback. */
+static void check_port_again(struct run *run)
+{
+    struct ibv_port_attr attributes;
+
+    if (run->loopback.context && query_port(run, &attributes) == 0)
+        (void)refuse_inactive(run->report, (int)attributes.state);
+}
+
+static void run_in_turn(struct run *run)
+{
+    CLEANUP(placement_leave) struct placement placement = {0};
+    struct probe_report *report = run->report;
+    int r = card_find(&run->card, run->port->device);
+
+    if (r < 0) {
+        probe_end(report, PROBE_SETUP_FAILED, "cannot list the devices: %s", error_text(r));
+        return;
+    }
+    if (!is_idle(run))
+        return;
+
+    placement_enter(&placement, run->port->device);
+    verbs_hush();
+    if (!(set_up(run) && measure(run)) && probe_failed(report->status))
+        check_port_again(run);
+    loopback_close(&run->loopback);
+    verbs_unhush();
+
+    /* A sweep keeps the sizes that fitted. Whatever is kept, a user who came meanwhile may have spoilt it. */
+    bool has_result =
+        report->point_count > 0 && (report->status == PROBE_OK || report->status == PROBE_MEMLOCK);
+    if (!has_result || !is_idle(run)) {
+        report->point_count = 0;
+        report->latency = 0;
+    }
+}
+
+void probe_port(struct port *port, const struct probe_request *request, struct probe_report *report)
+{
+    size_t largest = request->sweep ? SMALLEST_MESSAGE << (SWEEP_SIZES - 1) : PROBE_MESSAGE_SIZE;
+    struct run run = {port, request, report, .turn.fd = -1, .loopback = {report, request->reads, largest}};
+
+    *report = (struct probe_report){0};
+    if (is_eligible(port, report) && verbs_prepare(port->device, &run.node, report)) {
+        find_limits(port, report);
+        device_end_poll(port->device);
+        if (wait_for_turn(&run))
+            run_in_turn(&run);
+    }
+    card_done(&run.card);
+    turn_close(&run.turn);
+
+    /* Whatever else went wrong, it follows from this. */
+    if (report->status != PROBE_OK && (*run.node.name ? !verbs_node_exists(port->device->host, &run.node)
+                                                      : !tree_has(port->home.tree, "%s", port->home.path)))
+        probe_end(report, PROBE_REMOVED, "the device was removed");
+}
