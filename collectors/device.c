@@ -1,6 +1,22 @@
 /* Who the adapter is. The driver holds all of this in memory, so it costs no firmware command. */
 #include "collectors/collector.h"
 
+/* Of all this only the description is likely to change while the device exists. */
+#define POLLS_BETWEEN_READINGS 12
+
+enum {
+    DRIVER,
+    FIRMWARE,
+    BOARD_ID,
+    HCA_TYPE,
+    NODE_GUID,
+    PCI_ADDRESS,
+    NUMA_NODE,
+    FUNCTION,
+    IMAGE_GUID,
+    DESCRIPTION
+};
+
 static const struct family families[] = {
     {PER_DEVICE,
      GAUGE,
@@ -10,40 +26,58 @@ static const struct family families[] = {
       "sys_image_guid", "description"}},
 };
 
-struct state {
-    uint64_t generation;
-    char numa_node[VALUE_SIZE];
+static const char *const files[MAX_LABELS] = {
+    [FIRMWARE] = "fw_ver",       [BOARD_ID] = "board_id",          [HCA_TYPE] = "hca_type",
+    [NODE_GUID] = "node_guid",   [NUMA_NODE] = "device/numa_node", [IMAGE_GUID] = "sys_image_guid",
+    [DESCRIPTION] = "node_desc",
 };
 
-static const char *read_label(struct collection *c, const char *file, char value[static VALUE_SIZE])
-{
-    int r = folder_read(&c->device->home, file, value);
+struct state {
+    uint64_t generation, due_round;
+    char *labels[MAX_LABELS];
+};
 
-    /* Drivers without a firmware string show an empty file. */
-    return r != -ENODATA && got_optional(c, r, file) ? value : NULL;
+static void release(void *data)
+{
+    struct state *state = data;
+
+    FOREACH (label, state->labels)
+        free(TAKE(*label));
+}
+
+static void read_files(struct collection *c, struct state *state)
+{
+    struct device *device = c->device;
+    char value[VALUE_SIZE];
+
+    release(state);
+    for (size_t i = 0; i < MAX_LABELS; i++) {
+        int r = files[i] ? tree_read(&c->host->sys, value, "%s/%s", device->home.path, files[i]) : -ENOENT;
+
+        /* Drivers without a firmware string show an empty file, and an unknown NUMA node is -1. */
+        if (r != -ENODATA && got_optional(c, r, files[i]) && (i != NUMA_NODE || *value != '-'))
+            state->labels[i] = strdup(value);
+    }
+    state->generation = device->home.generation;
+    state->due_round = device->rounds.current + (c->errors > 0 ? 1 : POLLS_BETWEEN_READINGS);
 }
 
 static void collect(struct collection *c)
 {
     struct device *device = c->device;
     struct state *state = c->state;
-    char values[6][VALUE_SIZE];
-    uint64_t numa_node;
+    const char *labels[MAX_LABELS];
 
     if (!got(c, device->home.error, "the device's folder"))
         return;
-    if (state->generation != device->home.generation) {
-        (void)tree_read(&c->host->sys, state->numa_node, "%s/device/numa_node", device->home.path);
-        state->generation = device->home.generation;
-    }
+    if (state->generation != device->home.generation || device->rounds.current >= state->due_round)
+        read_files(c, state);
 
-    const char *function = device->is_virtual ? "virtual" : *device->pci_address ? "physical" : NULL;
-    emit(c, &families[0], COUNT(1),
-         LABELS(if_known(device->driver), read_label(c, "fw_ver", values[0]),
-                read_label(c, "board_id", values[1]), read_label(c, "hca_type", values[2]),
-                read_label(c, "node_guid", values[3]), if_known(device->pci_address),
-                text_to_u64(state->numa_node, &numa_node) == 0 ? state->numa_node : NULL, function,
-                read_label(c, "sys_image_guid", values[4]), read_label(c, "node_desc", values[5])));
+    memcpy(labels, state->labels, sizeof(labels));
+    labels[DRIVER] = if_known(device->driver);
+    labels[PCI_ADDRESS] = if_known(device->pci_address);
+    labels[FUNCTION] = device->is_virtual ? "virtual" : labels[PCI_ADDRESS] ? "physical" : NULL;
+    emit(c, &families[0], COUNT(1), labels);
 }
 
 const struct collector device_collector = {
@@ -55,4 +89,5 @@ const struct collector device_collector = {
     FAMILIES(families),
     .state_size = sizeof(struct state),
     .collect = collect,
+    .release = release,
 };

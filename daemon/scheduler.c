@@ -8,6 +8,9 @@
 
 /* How long the first results wait for a slow device. */
 #define LONGEST_FIRST_DELAY (500 * MILLISECOND)
+/* A first poll that hangs reports no progress, so until all have ended we look this often. */
+#define STALL_CHECK_INTERVAL (100 * MILLISECOND)
+#define SLIGHTLY_LATE (10 * MILLISECOND)
 
 struct scheduler {
     const struct plan *plan;
@@ -17,7 +20,7 @@ struct scheduler {
     struct inventory inventory;
     struct workers *workers;
     struct cadence cadence;
-    sd_event_source *poll_timer, *review_timer, *publish_timer, *progress;
+    sd_event_source *poll_timer, *start_timer, *publish_timer, *progress;
 
     usec_t poll_time; /* wall clock */
     usec_t polled_at; /* monotonic */
@@ -25,12 +28,6 @@ struct scheduler {
     struct buffer reports;
     struct view view;
 };
-
-static void start_workers(struct scheduler *scheduler, usec_t now)
-{
-    timer_arm(scheduler->review_timer, now + WORKERS_REVIEW_INTERVAL);
-    workers_start(scheduler->workers);
-}
 
 static void start_aside_jobs(struct scheduler *scheduler, usec_t now)
 {
@@ -44,7 +41,7 @@ static void start_aside_jobs(struct scheduler *scheduler, usec_t now)
                 any |= job_submit_if_due(*job, scheduler->workers, scheduler->poll_time, now);
     }
     if (any)
-        start_workers(scheduler, now);
+        workers_start(scheduler->workers);
 }
 
 static void report_target(struct scheduler *scheduler, const struct target *target, usec_t now)
@@ -103,15 +100,15 @@ static int on_progress(UNUSED sd_event_source *source, int fd, UNUSED uint32_t e
     return 0;
 }
 
-static int on_review(sd_event_source *timer, UNUSED uint64_t due, void *data)
+static int on_still_starting(sd_event_source *timer, UNUSED uint64_t due, void *data)
 {
     struct scheduler *scheduler = data;
     usec_t now = monotonic_now();
 
     if (!scheduler->view.ready)
         advance_start(scheduler, now);
-    if (workers_review(scheduler->workers) || !scheduler->view.ready)
-        timer_arm(timer, now + WORKERS_REVIEW_INTERVAL);
+    if (!scheduler->view.ready)
+        timer_arm(timer, now + STALL_CHECK_INTERVAL);
     return 0;
 }
 
@@ -137,7 +134,7 @@ static void start_poll(struct scheduler *scheduler, usec_t due)
     usec_t next_poll_time = cadence_next_poll(&scheduler->cadence, wall_clock);
     scheduler->poll_time = next_poll_time - plan->interval;
     /* Having woken a little late must not move publication; having slept through it must. */
-    scheduler->polled_at = now - due < WORKERS_REVIEW_INTERVAL ? due : now;
+    scheduler->polled_at = now - due < SLIGHTLY_LATE ? due : now;
     scheduler->published = false;
     cadence_begin_poll(&scheduler->cadence, now);
 
@@ -153,7 +150,7 @@ static void start_poll(struct scheduler *scheduler, usec_t due)
         timer_arm(scheduler->publish_timer, scheduler->polled_at + delay);
         timer_arm(scheduler->poll_timer, now + (next_poll_time - wall_clock));
     }
-    start_workers(scheduler, now);
+    workers_start(scheduler->workers);
 }
 
 static int on_poll(UNUSED sd_event_source *timer, uint64_t due, void *data)
@@ -183,7 +180,7 @@ int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_v
         .plan = plan,
         .publish = publish_view,
         .publish_data = data,
-        .workers = workers_new(),
+        .workers = workers_new(event),
         .is_first_poll = true,
         .view = {.host = plan->host, .enabled = plan->enabled},
     };
@@ -193,7 +190,7 @@ int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_v
     if (r >= 0)
         r = timer_new(event, &scheduler->poll_timer, on_poll, scheduler);
     if (r >= 0)
-        r = timer_new(event, &scheduler->review_timer, on_review, scheduler);
+        r = timer_new(event, &scheduler->start_timer, on_still_starting, scheduler);
     if (r >= 0)
         r = timer_new(event, &scheduler->publish_timer, on_publish, scheduler);
     if (r >= 0)
@@ -205,6 +202,7 @@ int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_v
     }
     workers_want_progress(scheduler->workers, true);
     start_poll(scheduler, monotonic_now());
+    timer_arm(scheduler->start_timer, monotonic_now() + STALL_CHECK_INTERVAL);
     *ret = scheduler;
     return 0;
 }
@@ -214,7 +212,7 @@ bool scheduler_free(struct scheduler *scheduler)
     if (!scheduler)
         return true;
     sd_event_source_unref(scheduler->poll_timer);
-    sd_event_source_unref(scheduler->review_timer);
+    sd_event_source_unref(scheduler->start_timer);
     sd_event_source_unref(scheduler->publish_timer);
     sd_event_source_unref(scheduler->progress);
     if (!workers_free(scheduler->workers))

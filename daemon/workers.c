@@ -2,11 +2,14 @@
 
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include "lib/log.h"
 
 #define STACK_SIZE ((size_t)512 * 1024)
 #define MOST_IDLE 4
+/* While work is waiting, we look this often for threads that are held up. */
+#define REVIEW_INTERVAL (10 * MILLISECOND)
 /* Work that is neither quick nor blocked gets at most this many threads. */
 #define MOST_PROGRESSING 8
 #define STOP_TIMEOUT (300 * MILLISECOND)
@@ -25,7 +28,17 @@ struct workers {
     size_t queued, alive, idle, wakes;
     bool stopping, progress_wanted;
     int progress_fd;
+    /* A timer of our own, since a worker may stop it: after a quick poll the loop then sleeps on. */
+    int review_fd;
+    sd_event_source *review;
 };
+
+static void set_review_timer(const struct workers *workers, bool on)
+{
+    const struct timespec period = {.tv_nsec = on ? REVIEW_INTERVAL * 1000 : 0};
+
+    timerfd_settime(workers->review_fd, 0, &(struct itimerspec){period, period}, NULL);
+}
 
 static bool run_queue(struct workers *workers, struct thread *self)
 {
@@ -33,7 +46,8 @@ static bool run_queue(struct workers *workers, struct thread *self)
         struct work *work = self->work;
 
         STAILQ_REMOVE_HEAD(&workers->queue, queue);
-        workers->queued--;
+        if (--workers->queued == 0)
+            set_review_timer(workers, false);
         self->found_blocked = false;
         work->started_at = monotonic_now();
         pthread_mutex_unlock(&workers->lock);
@@ -99,7 +113,36 @@ static void add_threads_and_unlock(struct workers *workers, size_t count)
         pthread_cond_signal(&workers->wake);
 }
 
-struct workers *workers_new(void)
+static int on_review(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *data)
+{
+    struct workers *workers = data;
+    size_t newly_blocked = 0, progressing = 0;
+    uint64_t ticks;
+
+    if (read(fd, &ticks, sizeof(ticks)) < 0)
+        return 0;
+    pthread_mutex_lock(&workers->lock);
+    usec_t now = monotonic_now();
+    for (struct thread *thread = LIST_FIRST(&workers->threads); thread; thread = LIST_NEXT(thread, all)) {
+        if (!thread->work || thread->found_blocked)
+            continue;
+        thread->found_blocked = now - thread->work->started_at >= REVIEW_INTERVAL / 2;
+        newly_blocked += thread->found_blocked;
+        progressing += !thread->found_blocked;
+    }
+    /* Two for each, so that a hundred functions of one hung card are passed in a few reviews. */
+    add_threads_and_unlock(workers, MAX(2 * newly_blocked, (size_t)(progressing < MOST_PROGRESSING)));
+    return 0;
+}
+
+static void release(struct workers *workers)
+{
+    close_descriptor(&workers->progress_fd);
+    close_descriptor(&workers->review_fd);
+    free(workers);
+}
+
+struct workers *workers_new(sd_event *event)
 {
     struct workers *workers = calloc(1, sizeof(*workers));
     pthread_condattr_t monotonic;
@@ -107,8 +150,10 @@ struct workers *workers_new(void)
     if (!workers)
         return NULL;
     workers->progress_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (workers->progress_fd < 0) {
-        free(workers);
+    workers->review_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (workers->progress_fd < 0 || workers->review_fd < 0 ||
+        sd_event_add_io(event, &workers->review, workers->review_fd, EPOLLIN, on_review, workers) < 0) {
+        release(workers);
         return NULL;
     }
     pthread_mutex_init(&workers->lock, NULL);
@@ -127,6 +172,7 @@ bool workers_free(struct workers *workers)
 
     if (!workers)
         return true;
+    sd_event_source_unref(workers->review);
     pthread_mutex_lock(&workers->lock);
     workers->stopping = true;
     pthread_cond_broadcast(&workers->wake);
@@ -135,10 +181,8 @@ bool workers_free(struct workers *workers)
     bool all_ended = workers->alive == 0;
     pthread_mutex_unlock(&workers->lock);
 
-    if (all_ended) {
-        close(workers->progress_fd);
-        free(workers);
-    }
+    if (all_ended)
+        release(workers);
     return all_ended;
 }
 
@@ -155,26 +199,8 @@ void workers_submit(struct workers *workers, struct work *work)
 void workers_start(struct workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
+    set_review_timer(workers, workers->queued > 0);
     add_threads_and_unlock(workers, 1);
-}
-
-bool workers_review(struct workers *workers)
-{
-    size_t newly_blocked = 0, progressing = 0;
-
-    pthread_mutex_lock(&workers->lock);
-    usec_t now = monotonic_now();
-    for (struct thread *thread = LIST_FIRST(&workers->threads); thread; thread = LIST_NEXT(thread, all)) {
-        if (!thread->work || thread->found_blocked)
-            continue;
-        thread->found_blocked = now - thread->work->started_at >= WORKERS_REVIEW_INTERVAL / 2;
-        newly_blocked += thread->found_blocked;
-        progressing += !thread->found_blocked;
-    }
-    bool backlog = workers->queued > 0;
-    /* Two for each, so that a hundred functions of one hung card are passed in a few reviews. */
-    add_threads_and_unlock(workers, MAX(2 * newly_blocked, (size_t)(progressing < MOST_PROGRESSING)));
-    return backlog;
 }
 
 int workers_progress_fd(const struct workers *workers)

@@ -6,12 +6,10 @@
 
 #include <stdatomic.h>
 #include <sys/queue.h>
+#include <systemd/sd-event.h>
 
 #include "lib/base.h"
 #include "lib/clock.h"
-
-/* Work that has run for this long is taken to be blocked, and gets no say in when the rest starts. */
-#define WORKERS_REVIEW_INTERVAL (10 * MILLISECOND)
 
 struct work {
     void (*run)(struct work *work);
@@ -23,17 +21,13 @@ struct work {
 
 struct workers;
 
-struct workers *workers_new(void);
+struct workers *workers_new(sd_event *event);
 /* False if a thread is stuck, in which case nothing that its work touches may be freed. */
 bool workers_free(struct workers *workers);
 
-/* Queues work. Follow a batch with workers_start(). */
+/* Queues work. Follow a batch with workers_start(), which sees it through. */
 void workers_submit(struct workers *workers, struct work *work);
 void workers_start(struct workers *workers);
-
-/* Adds threads where the queue is held up. Call it every WORKERS_REVIEW_INTERVAL for as long as it returns
- * true. */
-bool workers_review(struct workers *workers);
 
 /* An eventfd that is written whenever work ends with the queue empty, while `wanted` is set. */
 int workers_progress_fd(const struct workers *workers);

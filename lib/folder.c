@@ -161,7 +161,7 @@ int folder_update(struct folder *folder)
 
     struct folder old = *folder;
     folder->entries = NULL;
-    folder->count = 0;
+    folder->count = folder->last_asked = 0;
     folder->fd = -1;
     folder->settled = false;
     if (r == 0)
@@ -202,17 +202,26 @@ static int read_entry(struct folder *folder, struct folder_entry *entry, char va
     return r;
 }
 
+/* Every poll asks for the same names in the same order, which mostly spares the search. */
 static int look_up(struct folder *folder, const char *name, struct folder_entry **ret)
 {
     int r = folder_update(folder);
 
-    *ret = find(folder, name);
-    return r < 0 ? r : *ret ? 0 : -ENOENT;
+    if (r < 0 || folder->count == 0)
+        return r < 0 ? r : -ENOENT;
+
+    struct folder_entry *last = &folder->entries[folder->last_asked],
+                        *entry = &folder->entries[last->successor];
+    if (!equal(entry->name, name) && !(entry = find(folder, name)))
+        return -ENOENT;
+    folder->last_asked = last->successor = (uint32_t)(entry - folder->entries);
+    *ret = entry;
+    return 0;
 }
 
 int folder_read(struct folder *folder, const char *name, char value[static VALUE_SIZE])
 {
-    struct folder_entry *entry;
+    struct folder_entry *entry = NULL;
     int r = look_up(folder, name, &entry);
 
     value[0] = '\0';
@@ -221,7 +230,7 @@ int folder_read(struct folder *folder, const char *name, char value[static VALUE
 
 int folder_read_u64(struct folder *folder, const char *name, uint64_t *ret)
 {
-    struct folder_entry *entry;
+    struct folder_entry *entry = NULL;
     int r = look_up(folder, name, &entry);
 
     if (r < 0)

@@ -15,6 +15,7 @@ struct folder_entry {
     struct backoff backoff;
     uint64_t number_round, number;
     int number_error;
+    uint32_t successor; /* the entry that was asked for after this one last time */
 };
 
 struct folder {
@@ -29,6 +30,7 @@ struct folder {
     uint64_t generation; /* rises with each new listing */
 
     int fd, error;
+    uint32_t last_asked;
     uint64_t checked_round, parent_generation;
     struct timespec changed;
     bool settled;
