@@ -3,6 +3,7 @@
 import contextlib
 import enum
 import os
+import re
 import struct
 import subprocess
 import time
@@ -47,6 +48,11 @@ def run(*command: str) -> str:
     if result.returncode:
         raise RuntimeError(f"{' '.join(command)}: status {result.returncode}: {result.stderr}{result.stdout}")
     return result.stdout
+
+
+def fields(*command: str) -> dict[str, str]:
+    """The "Name:....value" lines that perfquery and smpquery print."""
+    return dict(re.findall(r"^(\w+):\.*(.*)$", run(*command), re.MULTILINE))
 
 
 def modprobe(module: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import simulator
-from simulator import Speed, State, Width, run
+from simulator import Speed, State, Width, fields, run
 
 TRAFFIC = {
     "port_xmit_data": "PortXmitData",
@@ -73,10 +73,6 @@ def replace(device, **parameters):
     device.plug(**parameters)
 
 
-def fields(*command):
-    return dict(re.findall(r"^(\w+):\.*(.*)$", run(*command), re.MULTILINE))
-
-
 def sysfs(device, path):
     return (device.sysfs / path).read_text().strip()
 
@@ -111,6 +107,14 @@ def test_optional_counters_are_off_by_default(hca):
     for option in "-E", "-T":
         with pytest.raises(RuntimeError):
             run("perfquery", option)
+
+
+def test_narrow_and_wide_errors_are_cleared_apart(hca):
+    hca.set(extended_errors=1, symbol_error=70000, clear_errors=16)
+    hca.set(symbol_error=70005, clear_errors=64)
+    hca.add(symbol_error=2)
+    assert fields("perfquery")["SymbolErrorCounter"] == sysfs(hca, "ports/1/counters/symbol_error") == "7"
+    assert fields("perfquery", "-x")["SymbolErrorCounter"] == "2"
 
 
 def test_kernel_responder_answers_unknown_attributes_with_port_counters(hca):

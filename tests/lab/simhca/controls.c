@@ -46,6 +46,20 @@ static int set_state(void *data, u64 state)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(state_fops, get_state, set_state, "%llu\n");
 
+static int clear_errors(void *data, u64 bits)
+{
+	struct sim_port *port = data;
+
+	if (bits != 16 && bits != 64)
+		return -EINVAL;
+	guard(spinlock)(&port->lock);
+	for (int i = SIM_TRAFFIC_COUNTERS; i < SIM_PMA_COUNTERS; i++)
+		if (sim_pma_fields[i].extended)
+			port->cleared[bits == 64][i] = port->pma[i].value;
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(clear_fops, NULL, clear_errors, "%llu\n");
+
 /* A view of speeds_supported: writing a speed supports it and all slower ones. */
 static int get_max_speed(void *data, u64 *speed)
 {
@@ -162,8 +176,10 @@ static void add_port(struct dentry *dir, struct sim_port *port)
 	add_end(dir, "peer_", &port->peer);
 	debugfs_create_file("peer_description", 0600, dir, port->peer_description, &text_fops);
 	debugfs_create_file_unsafe("state", 0600, dir, port, &state_fops);
+	debugfs_create_file_unsafe("clear_errors", 0200, dir, port, &clear_fops);
 	CONTROL(u32, dir, port, lid);
 	CONTROL(u32, dir, port, speed);
+	CONTROL(u32, dir, port, kernel_speed);
 	CONTROL(u32, dir, port, width);
 	CONTROL(u32, dir, port, extended_errors);
 	CONTROL(u32, dir, port, details);

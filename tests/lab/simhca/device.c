@@ -15,19 +15,38 @@
 #define DEVICE_COUNTERS_COST 1
 
 const struct rdma_stat_desc sim_hw_descs[SIM_HW_COUNTERS] = {
-	{ "rx_write_requests" }, { "rx_read_requests" }, { "rx_atomic_requests" },
-	{ "rx_dct_connect" }, { "out_of_buffer" }, { "out_of_sequence" },
-	{ "duplicate_request" }, { "rnr_nak_retry_err" }, { "packet_seq_err" },
-	{ "implied_nak_seq_err" }, { "local_ack_timeout_err" },
-	{ "resp_local_length_error" }, { "resp_cqe_error" }, { "req_cqe_error" },
-	{ "req_remote_invalid_request" }, { "req_remote_access_errors" },
-	{ "resp_remote_access_errors" }, { "resp_cqe_flush_error" },
-	{ "req_cqe_flush_error" }, { "req_transport_retries_exceeded" },
-	{ "req_rnr_retries_exceeded" }, { "roce_adp_retrans" }, { "roce_adp_retrans_to" },
-	{ "roce_slow_restart" }, { "roce_slow_restart_cnps" }, { "roce_slow_restart_trans" },
+	{ "rx_write_requests" },
+	{ "rx_read_requests" },
+	{ "rx_atomic_requests" },
+	{ "rx_dct_connect" },
+	{ "out_of_buffer" },
+	{ "out_of_sequence" },
+	{ "duplicate_request" },
+	{ "rnr_nak_retry_err" },
+	{ "packet_seq_err" },
+	{ "implied_nak_seq_err" },
+	{ "local_ack_timeout_err" },
+	{ "resp_local_length_error" },
+	{ "resp_cqe_error" },
+	{ "req_cqe_error" },
+	{ "req_remote_invalid_request" },
+	{ "req_remote_access_errors" },
+	{ "resp_remote_access_errors" },
+	{ "resp_cqe_flush_error" },
+	{ "req_cqe_flush_error" },
+	{ "req_transport_retries_exceeded" },
+	{ "req_rnr_retries_exceeded" },
+	{ "roce_adp_retrans" },
+	{ "roce_adp_retrans_to" },
+	{ "roce_slow_restart" },
+	{ "roce_slow_restart_cnps" },
+	{ "roce_slow_restart_trans" },
 	/* The 32-bit queue counters end here. */
-	{ "rp_cnp_ignored" }, { "rp_cnp_handled" }, { "np_ecn_marked_roce_packets" },
-	{ "np_cnp_sent" }, { "rx_icrc_encapsulated" },
+	{ "rp_cnp_ignored" },
+	{ "rp_cnp_handled" },
+	{ "np_ecn_marked_roce_packets" },
+	{ "np_cnp_sent" },
+	{ "rx_icrc_encapsulated" },
 	{ "cc_rx_ce_pkts", IB_STAT_FLAG_OPTIONAL },
 };
 
@@ -53,9 +72,15 @@ static int sim_query_device(struct ib_device *dev, struct ib_device_attr *attr,
 			    struct ib_udata *udata)
 {
 	*attr = (struct ib_device_attr){
-		.sys_image_guid = dev->node_guid, .vendor_id = 0x02c9, .vendor_part_id = 4129,
-		.max_pkeys = 1, .max_cqe = SIM_RING_SIZE, .max_qp_wr = SIM_RING_SIZE,
-		.max_send_sge = 2, .max_recv_sge = 1, .kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+		.sys_image_guid = dev->node_guid,
+		.vendor_id = 0x02c9,
+		.vendor_part_id = 4129,
+		.max_pkeys = 1,
+		.max_cqe = SIM_RING_SIZE,
+		.max_qp_wr = SIM_RING_SIZE,
+		.max_send_sge = 2,
+		.max_recv_sge = 1,
+		.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 	};
 	return 0;
 }
@@ -74,11 +99,16 @@ static int sim_query_port(struct ib_device *dev, u32 number, struct ib_port_attr
 	int err = sim_port_firmware(port, PORT_QUERY_COST);
 
 	*attr = (struct ib_port_attr){
-		.state = port->state, .phys_state = sim_phys_state(port),
-		.lid = port->lid, .sm_lid = 1,
-		.active_speed = port->speed, .active_width = port->width,
-		.max_mtu = IB_MTU_4096, .active_mtu = IB_MTU_4096,
-		.gid_tbl_len = 1, .pkey_tbl_len = 1,
+		.state = port->state,
+		.phys_state = sim_phys_state(port),
+		.lid = port->lid,
+		.sm_lid = 1,
+		.active_speed = port->kernel_speed ?: port->speed,
+		.active_width = port->width,
+		.max_mtu = IB_MTU_4096,
+		.active_mtu = IB_MTU_4096,
+		.gid_tbl_len = 1,
+		.pkey_tbl_len = 1,
 		.port_cap_flags = sim_cap_mask(port, &port->local),
 		.port_cap_flags2 = sim_cap_mask2(port, &port->local),
 	};
@@ -88,8 +118,10 @@ static int sim_query_port(struct ib_device *dev, u32 number, struct ib_port_attr
 static int sim_port_immutable(struct ib_device *dev, u32 number, struct ib_port_immutable *result)
 {
 	*result = (struct ib_port_immutable){
-		.pkey_tbl_len = 1, .gid_tbl_len = 1,
-		.core_cap_flags = RDMA_CORE_PORT_IBA_IB, .max_mad_size = IB_MGMT_MAD_SIZE,
+		.pkey_tbl_len = 1,
+		.gid_tbl_len = 1,
+		.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
+		.max_mad_size = IB_MGMT_MAD_SIZE,
 	};
 	/* The MAD layer then makes no QP0 and refuses SMP agents. */
 	if (to_hca(dev)->planarized)
@@ -181,14 +213,9 @@ static DEVICE_STRING_ATTR_RO(board_id, 0444, "MT_0000000838");
 static DEVICE_STRING_ATTR_RO(hca_type, 0444, "MT4129");
 static DEVICE_STRING_ATTR_RO(hw_rev, 0444, "0");
 
-static struct attribute *sim_attrs[] = {
-	&dev_attr_board_id.attr.attr,
-	&dev_attr_fw_pages.attr,
-	&dev_attr_hca_type.attr.attr,
-	&dev_attr_hw_rev.attr.attr,
-	&dev_attr_reg_pages.attr,
-	NULL
-};
+static struct attribute *sim_attrs[] = { &dev_attr_board_id.attr.attr, &dev_attr_fw_pages.attr,
+					 &dev_attr_hca_type.attr.attr, &dev_attr_hw_rev.attr.attr,
+					 &dev_attr_reg_pages.attr,     NULL };
 
 static const struct attribute_group sim_attr_group = { .attrs = sim_attrs };
 
@@ -241,8 +268,7 @@ static void release(struct sim_hca *hca)
 	kfree(ports);
 }
 
-struct sim_hca *sim_create(unsigned int index, const struct sim_model *model,
-			   struct device *parent)
+struct sim_hca *sim_create(unsigned int index, const struct sim_model *model, struct device *parent)
 {
 	struct sim_hca *hca = ib_alloc_device(sim_hca, ib);
 	char name[IB_DEVICE_NAME_MAX];

@@ -16,8 +16,10 @@
 #define CAP2_SHIFT 5
 #define PORT_SELECT 1
 
-#define LANE(name, layout, first, width, n) \
-	{ name "_lane" #n, layout, (first) + (n) * (width), width }
+#define LANE(name, layout, first, width, n)                             \
+	{                                                               \
+		name "_lane" #n, layout, (first) + (n) * (width), width \
+	}
 
 const struct sim_pma_field sim_pma_fields[] = {
 	[SIM_XMIT_DATA] = { "port_xmit_data", SIM_BASIC, 192, 32, 8 },
@@ -104,12 +106,14 @@ static void put_extended(u8 *data, const u64 *values, bool errors)
 }
 
 /* The kernel counts this function's traffic; firmware counts all that crosses the port. */
-static void read_counters(struct sim_port *port, bool whole_port, u64 *values)
+static void read_counters(struct sim_port *port, bool whole_port, __be16 attr, u64 *values)
 {
+	const u64 *cleared = port->cleared[attr == IB_PMA_PORT_COUNTERS_EXT];
+
 	guard(spinlock)(&port->lock);
 	sim_generate_traffic(port);
 	for (int i = 0; i < SIM_PMA_COUNTERS; i++)
-		values[i] = port->pma[i].value;
+		values[i] = port->pma[i].value - min(port->pma[i].value, cleared[i]);
 	for (int i = 0; whole_port && i < SIM_TRAFFIC_COUNTERS; i++)
 		values[i] += port->other[i];
 }
@@ -119,7 +123,7 @@ static void answer_as_kernel(struct sim_port *port, __be16 attr, u8 *data)
 {
 	u64 values[SIM_PMA_COUNTERS];
 
-	read_counters(port, false, values);
+	read_counters(port, false, attr, values);
 	if (attr == IB_PMA_CLASS_PORT_INFO) {
 		put_unaligned_be16(CAP_EXTENDED_WIDTH, data + 2);
 	} else if (attr == IB_PMA_PORT_COUNTERS_EXT) {
@@ -151,7 +155,7 @@ static u16 put_counters(struct sim_port *port, bool whole_port, __be16 attr, u8 
 	bool reed_solomon = port->fec_mode == 2 || port->fec_mode == 4;
 	u64 values[SIM_PMA_COUNTERS];
 
-	read_counters(port, whole_port, values);
+	read_counters(port, whole_port, attr, values);
 	if (attr == IB_PMA_PORT_COUNTERS) {
 		put_layout(data, values, SIM_BASIC);
 	} else if (attr == IB_PMA_PORT_COUNTERS_EXT && port->hca->extended) {

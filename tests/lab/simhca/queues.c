@@ -62,10 +62,14 @@ static void deliver(struct sim_qp *qp, const struct ib_mad *mad, u16 slid)
 	receive = &qp->ring[qp->head++ % SIM_RING_SIZE];
 	memcpy(ib_virt_dma_to_ptr(receive->addr) + sizeof(struct ib_grh), mad, sizeof(*mad));
 	complete_wc(qp->ib.recv_cq, (struct ib_wc){
-		.wr_cqe = receive->cqe, .opcode = IB_WC_RECV, .qp = &qp->ib,
-		.byte_len = sizeof(struct ib_grh) + sizeof(*mad),
-		.src_qp = qp->ib.qp_num, .slid = slid, .port_num = qp->ib.port,
-	});
+					    .wr_cqe = receive->cqe,
+					    .opcode = IB_WC_RECV,
+					    .qp = &qp->ib,
+					    .byte_len = sizeof(struct ib_grh) + sizeof(*mad),
+					    .src_qp = qp->ib.qp_num,
+					    .slid = slid,
+					    .port_num = qp->ib.port,
+				    });
 }
 
 static int sim_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
@@ -78,8 +82,10 @@ static int sim_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 		gather(wr, &mad);
 		complete_wc(ibqp->send_cq, (struct ib_wc){
-			.wr_cqe = wr->wr_cqe, .opcode = IB_WC_SEND, .qp = ibqp,
-		});
+						   .wr_cqe = wr->wr_cqe,
+						   .opcode = IB_WC_SEND,
+						   .qp = ibqp,
+					   });
 		if (sim_route(to_port(ibqp->device, ibqp->port), &mad, dlid))
 			deliver(container_of(ibqp, struct sim_qp, ib), &mad, dlid);
 	}

@@ -61,10 +61,11 @@ struct sim_tally {
 	atomic_t commands, wire_mads, set_mads, traps;
 };
 
-#define sim_count(port, what, n) do {				\
-	atomic_add(n, &(port)->tally.what);			\
-	atomic_add(n, &(port)->hca->tally.what);		\
-} while (0)
+#define sim_count(port, what, n)                         \
+	do {                                             \
+		atomic_add(n, &(port)->tally.what);      \
+		atomic_add(n, &(port)->hca->tally.what); \
+	} while (0)
 
 /* One end of a cable. Speeds are IB_SPEED_* bits, widths IB_WIDTH_* bits. */
 struct sim_end {
@@ -82,6 +83,7 @@ struct sim_value {
 struct sim_port {
 	struct sim_hca *hca;
 	u32 number, lid, state, speed, width;
+	u32 kernel_speed; /* if not 0, what a port query gives in place of the speed */
 	struct sim_end local, peer;
 	char peer_description[SIM_TEXT_SIZE];
 	u32 extended_errors, details, fec_counters, fec_mode, kernel_responder, no_smi;
@@ -91,6 +93,8 @@ struct sim_port {
 
 	spinlock_t lock; /* guards changes of state, and all below */
 	struct sim_value pma[SIM_PMA_COUNTERS], rate[SIM_DIRECTIONS];
+	u64 cleared[2][SIM_PMA_COUNTERS]; /* the values when the narrow [0] or wide [1] form was
+					     cleared */
 	u64 generated[SIM_DIRECTIONS], generated_at;
 };
 
