@@ -1,8 +1,9 @@
 /* Traffic under one name for every vendor, and the standard error counters. */
 #include "collectors/collector.h"
-#include "lib/port_counters.h"
+#include "lib/log.h"
+#include "lib/mad/pma.h"
 
-enum { SATURATED = PORT_COUNTERS };
+enum { SATURATED = PORT_COUNTERS, SOURCE_INFO };
 
 #define STANDARD(name, help)                                                                                 \
     {                                                                                                        \
@@ -44,52 +45,248 @@ static const struct family families[] = {
                    "hca_port_saturated",
                    "1 while a narrow counter is stuck at its ceiling, and so blind.",
                    {"counter"}},
+    [SOURCE_INFO] = {PER_PORT,
+                     GAUGE,
+                     "hca_port_source_info",
+                     "Where the port's traffic and error counters come from: pma, sysfs or driver.",
+                     {"traffic", "errors"}},
+};
+
+/* Polls of an active port without an answer from its agent, after which traffic is taken from sysfs. */
+#define MISSES_BEFORE_FALLBACK 3
+
+enum source { NO_SOURCE, FROM_PMA, FROM_SYSFS, FROM_DRIVER };
+static const char *const source_names[] = {
+    [FROM_PMA] = "pma", [FROM_SYSFS] = "sysfs", [FROM_DRIVER] = "driver"};
+
+/* The registers that sysfs shows, and those that only the agent does: 64-bit errors, and mlx5's port traffic.
+ */
+enum view { SYSFS_VIEW, AGENT_VIEW };
+
+struct tally {
+    struct twin_counter count;
+    enum view view;     /* of the last reading */
+    enum source source; /* NO_SOURCE: there is nothing to show */
+    bool can_stick, is_stuck;
 };
 
 struct port_state {
-    struct counter totals[PORT_COUNTERS];
+    struct tally tallies[PORT_COUNTERS];
+    struct pma pma;
+    enum source traffic;
+    unsigned misses;
+    uint64_t changes;
+    bool is_resting; /* down, as it was in the last poll */
 };
 
-static void collect_from_sysfs(struct collection *c, struct port *port, enum port_counter which)
+static bool is_traffic(enum port_counter which)
+{
+    return which < FIRST_ERROR_COUNTER;
+}
+
+static void record(struct collection *c, enum port_counter which, enum source source, enum view view,
+                   struct pma_reading reading)
+{
+    struct tally *tally = &((struct port_state *)c->port_state)->tallies[which];
+    /* Narrow counters stick at their ceiling, except that bnxt_re masks them. */
+    bool narrow = reading.bits < 64, wraps = narrow && c->device->vendor == VENDOR_BNXT;
+
+    /* The two views of traffic count different things, so one cannot make up for the other. */
+    if (is_traffic(which) && view != tally->view)
+        twin_rebase(&tally->count, view, reading.value);
+    else
+        twin_update(&tally->count, view, reading.value, wraps ? reading.bits : NEVER_WRAPS);
+    tally->view = view;
+    tally->source = source;
+    tally->can_stick = narrow && !wraps;
+    tally->is_stuck = tally->can_stick && reading.value == (UINT64_C(1) << reading.bits) - 1;
+}
+
+static void read_file(struct collection *c, struct port *port, enum port_counter which)
 {
     const struct port_counter_file *file = &port_counter_files[which];
-    struct counter *counter = &((struct port_state *)c->port_state)->totals[which];
-    uint64_t reading;
-    unsigned bits;
+    struct tally *tally = &((struct port_state *)c->port_state)->tallies[which];
+    struct pma_reading reading;
 
-    int r = port_read_counter(port, which, &reading, &bits);
-    bool expected = counter->started || (r == -ENOENT && !file->optional && port->counters.error == 0);
-    if (!(expected ? got(c, r, file->name) : got_optional(c, r, file->name)))
+    int r = port_read_counter(port, which, &reading.value, &reading.bits);
+    bool expected = tally->count.views[SYSFS_VIEW].started ||
+                    (r == -ENOENT && !file->optional && port->counters.error == 0);
+    if (expected ? got(c, r, file->name) : got_optional(c, r, file->name))
+        record(c, which, FROM_SYSFS, SYSFS_VIEW, reading);
+    else
+        tally->source = NO_SOURCE;
+}
+
+static void read_sysfs(struct collection *c, struct port *port, enum port_counter first,
+                       enum port_counter end)
+{
+    struct port_state *state = c->port_state;
+
+    for (enum port_counter which = first; which < end; which++) {
+        struct tally *tally = &state->tallies[which];
+        /* Little moves on a port that stays down, so its counters take turns. */
+        bool can_wait = state->is_resting && tally->source != NO_SOURCE && which != LINK_DOWNED &&
+                        which != c->device->rounds.current % PORT_COUNTERS;
+
+        if (driver_counts_traffic(port, which)) {
+            int r = port_read_driver_traffic(port, which, &tally->count.total);
+
+            tally->source = got_optional(c, r, "the driver's traffic count") ? FROM_DRIVER : NO_SOURCE;
+            tally->can_stick = false;
+        } else if (!can_wait) {
+            read_file(c, port, which);
+        }
+    }
+}
+
+/* On mlx5, firmware counts the whole port's traffic and the kernel only this function's. */
+static bool sysfs_shows_same_traffic(struct port *port, const struct pma_capabilities *offered)
+{
+    return (offered->is_kernel_responder || starts_with(port->device->driver, "mlx4")) &&
+           offered->cast_packets && folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);
+}
+
+static int read_attribute(struct collection *c, struct mad_session *session, enum mad_query query)
+{
+    const struct pma *pma = &((struct port_state *)c->port_state)->pma;
+    struct pma_reading readings[PORT_COUNTERS];
+    struct mad_data data;
+    int r = pma_get(pma, session, query, &data);
+
+    if (r < 0)
+        return r;
+    pma_parse_counters(&pma->offered, query, &data, readings);
+
+    bool same_traffic = sysfs_shows_same_traffic(session->port, &pma->offered);
+    for (enum port_counter which = 0; which < PORT_COUNTERS; which++) {
+        bool as_in_sysfs = is_traffic(which) ? same_traffic : query == PMA_COUNTERS;
+
+        if (readings[which].bits > 0)
+            record(c, which, FROM_PMA, as_in_sysfs ? SYSFS_VIEW : AGENT_VIEW, readings[which]);
+    }
+    return 0;
+}
+
+/*
+ * The narrow counters are read even where there are wide ones, so that sysfs can take over from them at any
+ * time. The wide ones are read last, and so have the last word, and the first time also first, to start the
+ * totals.
+ */
+static int read_agent(struct collection *c, struct port *port)
+{
+    struct port_state *state = c->port_state;
+    const struct pma_capabilities *offered = &state->pma.offered;
+    MAD_SESSION(session, port);
+    int r = pma_begin(&state->pma, &session);
+
+    if (r < 0)
+        return r;
+    if (offered->wide_errors && !twin_has_started(&state->tallies[SYMBOL_ERRORS].count))
+        r = read_attribute(c, &session, PMA_EXTENDED_COUNTERS);
+    if (r == 0)
+        r = read_attribute(c, &session, PMA_COUNTERS);
+    if (r == 0 && offered->wide_traffic)
+        r = read_attribute(c, &session, PMA_EXTENDED_COUNTERS);
+    return pma_end(&state->pma, &session, r);
+}
+
+/* A port whose traffic comes from its agent keeps that source through a flap or a few lost answers. */
+static void do_without_agent(struct collection *c, struct port *port, int error)
+{
+    struct port_state *state = c->port_state;
+    int port_state = port_status(port)->state;
+
+    /* No traffic flows until the port is active again, so the last totals stand. */
+    if (port_state >= PORT_DOWN && port_state < PORT_ACTIVE)
         return;
+    if (++state->misses >= MISSES_BEFORE_FALLBACK) {
+        state->traffic = NO_SOURCE;
+        return;
+    }
+    got(c, error, "PMA counters");
+    FOREACH_N (tally, state->tallies, FIRST_ERROR_COUNTER)
+        tally->source = NO_SOURCE;
+}
 
-    /* Narrow counters stick at their ceiling, except that bnxt_re masks them. */
-    bool narrow = bits < 64, wraps = narrow && port->device->vendor == VENDOR_BNXT;
-    bool saturated = narrow && !wraps && reading == (UINT64_C(1) << bits) - 1;
-    uint64_t total = counter_update(counter, reading, wraps ? bits : NEVER_WRAPS);
-    uint64_t unit = which == RECEIVE_DATA || which == TRANSMIT_DATA ? port_data_unit(port) : 1;
+static void read_managed_port(struct collection *c, struct port *port)
+{
+    struct port_state *state = c->port_state;
 
-    emit(c, &families[which],
-         total <= UINT64_MAX / unit ? COUNT(total * unit) : REAL((double)total * (double)unit), NULL);
-    if (narrow && !wraps)
-        emit(c, &families[SATURATED], COUNT(saturated), LABELS(file->name));
-    if (which == LINK_DOWNED && !saturated && port_link_layer(port) == LAYER_INFINIBAND)
-        port_note_link_downs(port, total);
+    /* Before the agent is asked, so that nothing is lost or counted twice if it takes over. */
+    if (state->traffic == FROM_SYSFS)
+        read_sysfs(c, port, 0, FIRST_ERROR_COUNTER);
+
+    int r = read_agent(c, port);
+    if (r == 0) {
+        got(c, r, "PMA counters");
+        state->traffic = FROM_PMA;
+        state->misses = 0;
+        /* What the agent lacks, sysfs only pretends to have, apart from this one. */
+        FOREACH (tally, state->tallies)
+            if (tally->source == FROM_SYSFS)
+                tally->source = NO_SOURCE;
+        read_file(c, port, RECEIVE_DISCARDS);
+        return;
+    }
+    if (r != -EACCES && r != -ENOLINK)
+        log_once(LOG_INFO, "%s: cannot ask port %d for its counters (%s); reading sysfs while that lasts",
+                 c->device->name, port->number, error_text(r));
+    if (state->traffic == FROM_PMA)
+        do_without_agent(c, port, r);
+    if (state->traffic == NO_SOURCE) {
+        state->traffic = FROM_SYSFS;
+        read_sysfs(c, port, 0, FIRST_ERROR_COUNTER);
+    }
+    read_sysfs(c, port, FIRST_ERROR_COUNTER, PORT_COUNTERS);
+}
+
+static void emit_tallies(struct collection *c, struct port *port, bool wide_errors_will_catch_up)
+{
+    const struct port_state *state = c->port_state;
+    enum source traffic = NO_SOURCE, errors = NO_SOURCE;
+
+    for (enum port_counter which = 0; which < PORT_COUNTERS; which++) {
+        const struct tally *tally = &state->tallies[which];
+        enum source *named = is_traffic(which) ? &traffic : &errors;
+        bool is_data = which == RECEIVE_DATA || which == TRANSMIT_DATA;
+        uint64_t total = tally->count.total,
+                 unit = is_data && tally->source != FROM_DRIVER ? port_data_unit(port) : 1;
+
+        if (tally->source == NO_SOURCE)
+            continue;
+        if (*named == NO_SOURCE)
+            *named = tally->source;
+        emit(c, &families[which],
+             total <= UINT64_MAX / unit ? COUNT(total * unit) : REAL((double)total * (double)unit), NULL);
+        if (tally->can_stick && !wide_errors_will_catch_up)
+            emit(c, &families[SATURATED], COUNT(tally->is_stuck), LABELS(port_counter_files[which].name));
+    }
+    if (traffic != NO_SOURCE || errors != NO_SOURCE)
+        emit(c, &families[SOURCE_INFO], COUNT(1), LABELS(source_names[traffic], source_names[errors]));
 }
 
 static void collect_port(struct collection *c, struct port *port)
 {
-    size_t wanted = c->device->is_virtual && !full_virtual_functions ? TRAFFIC_TOTALS : PORT_COUNTERS;
+    struct port_state *state = c->port_state;
+    const struct tally *link_downs = &state->tallies[LINK_DOWNED];
 
     if (device_is_subdevice(c->device))
         return;
-    for (enum port_counter which = 0; which < wanted; which++) {
-        uint64_t total;
 
-        if (!driver_counts_traffic(port, which))
-            collect_from_sysfs(c, port, which);
-        else if (got_optional(c, port_read_driver_traffic(port, which, &total), "the driver's traffic count"))
-            emit(c, &families[which], COUNT(total), NULL);
+    bool managed = mad_suits(port);
+    state->is_resting =
+        managed && port_status(port)->state == PORT_DOWN && state->changes == port->memory.changes;
+    if (managed) {
+        read_managed_port(c, port);
+    } else {
+        state->traffic = FROM_SYSFS;
+        read_sysfs(c, port, 0,
+                   c->device->is_virtual && !full_virtual_functions ? TRAFFIC_TOTALS : PORT_COUNTERS);
     }
+    emit_tallies(c, port, managed && state->traffic == FROM_PMA && state->pma.offered.wide_errors);
+    if (link_downs->source != NO_SOURCE && !link_downs->is_stuck && port_link_layer(port) == LAYER_INFINIBAND)
+        port_note_link_downs(port, link_downs->count.total);
+    state->changes = port->memory.changes;
 }
 
 const struct collector counters_collector = {
@@ -97,6 +294,7 @@ const struct collector counters_collector = {
     .help = "Traffic and the standard error counters of each port",
     .scope = SCOPE_DEVICE,
     .on_virtual_functions = true,
+    .flags = mad_flags,
     FAMILIES(families),
     .port_state_size = sizeof(struct port_state),
     .collect_port = collect_port,

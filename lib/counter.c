@@ -45,3 +45,22 @@ uint64_t counter_rebase(struct counter *counter, uint64_t reading)
     counter->reading = reading;
     return counter->total;
 }
+
+uint64_t twin_update(struct twin_counter *twin, unsigned view, uint64_t reading, unsigned wrap_bits)
+{
+    struct counter *counter = &twin->views[view];
+
+    if (!counter->started)
+        return twin_rebase(twin, view, reading);
+
+    uint64_t seen = counter_update(counter, reading, wrap_bits);
+    return counter->total = twin->total = MAX(twin->total, seen);
+}
+
+uint64_t twin_rebase(struct twin_counter *twin, unsigned view, uint64_t reading)
+{
+    if (!twin_has_started(twin))
+        twin->total = reading;
+    counter_rebase(&twin->views[view], reading);
+    return twin->views[view].total = twin->total;
+}

@@ -22,3 +22,24 @@ uint64_t counter_update(struct counter *counter, uint64_t reading, unsigned wrap
 
 /* Takes the first reading from another source, without counting the difference between the two. */
 uint64_t counter_rebase(struct counter *counter, uint64_t reading);
+
+/*
+ * One count that can be read in two ways, such as a 16-bit and a 64-bit register. Either may stick, be
+ * cleared or be out of reach for a time, and the other then makes up for it. What both saw is counted once,
+ * provided that readings are given in the order in which they were made.
+ */
+struct twin_counter {
+    uint64_t total;
+    struct counter views[2]; /* each with the total as of its last reading */
+};
+
+/* As counter_update(). The first reading of all starts the total; the other view's first adds nothing. */
+uint64_t twin_update(struct twin_counter *twin, unsigned view, uint64_t reading, unsigned wrap_bits);
+
+/* Takes a reading without counting what this view has seen since its last. */
+uint64_t twin_rebase(struct twin_counter *twin, unsigned view, uint64_t reading);
+
+static inline bool twin_has_started(const struct twin_counter *twin)
+{
+    return twin->views[0].started || twin->views[1].started;
+}

@@ -1,0 +1,32 @@
+/* A collector's Gets to one port in one poll: sent directly if we may, or else through hca_exporter_umad. */
+#pragma once
+
+#include "lib/device.h"
+#include "lib/flag.h"
+#include "lib/mad/transport.h"
+
+extern const struct flag mad_flags[];
+
+struct mad_session {
+    struct port *port;
+    struct transport direct;
+    int relay;
+};
+
+/* Declares a session that ends with its scope. */
+#define MAD_SESSION(name, of_port)                                                                           \
+    CLEANUP(mad_session_done) struct mad_session name = {.port = (of_port), .relay = -1}
+void mad_session_done(struct mad_session *session);
+
+/* Whether to try at all: a physical function's InfiniBand port, on the live machine. Asks no firmware. */
+bool mad_suits(struct port *port);
+
+/* -EACCES if there is no way to umad, which is logged once. The first Get calls it. */
+int mad_open(struct mad_session *session);
+
+/*
+ * Fails as mad_open() and transport_get() do, or with:
+ *   -EBUSY      hca_exporter_umad is late or over its limits
+ *   -ECANCELED  this poll has waited long enough for answers that did not come
+ */
+int mad_get(struct mad_session *session, enum mad_query query, uint16_t argument, struct mad_data *ret);

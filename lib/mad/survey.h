@@ -1,0 +1,28 @@
+/* What the two ends of a cable can do, and who is at the other end, by directed-route SMPs. */
+#pragma once
+
+#include "lib/link.h"
+#include "lib/mad/query.h"
+
+#define NODE_DESCRIPTION_SIZE 64
+
+struct link_mode {
+    enum link_speed speed;
+    unsigned lanes; /* 0 if unknown */
+};
+
+struct survey {
+    struct link_mode active;
+    struct link_mode best, enabled; /* the fastest and widest that both ends support, and have enabled */
+    uint64_t peer_guid;
+    unsigned peer_port;
+    char peer_description[NODE_DESCRIPTION_SIZE + 1]; /* any bytes */
+};
+
+typedef int survey_getter(void *context, enum mad_query query, uint16_t argument, struct mad_data *ret);
+
+/*
+ * Sends at most five Gets to the neighbour, and none after one that times out. -ENOLINK if the link is down,
+ * or went down meanwhile.
+ */
+int survey_link(survey_getter *get, void *context, struct survey *ret);

@@ -1,0 +1,12 @@
+# The only program with access to umad. It takes no more code or libraries than it calls.
+executable('hca_exporter_umad',
+  'main.c', 'serve.c',
+  '../lib/mad/gate.c', '../lib/mad/query.c', '../lib/mad/transport.c',
+  '../lib/buffer.c', '../lib/text.c', '../lib/tree.c',
+  include_directories: root,
+  c_args: '-ffunction-sections',
+  link_args: '-Wl,--gc-sections',
+  dependencies: [dependency('threads'), dependency('libibumad'), dependency('libsystemd')],
+  install: true,
+  install_dir: get_option('libexecdir'),
+)

@@ -1,0 +1,5 @@
+/* Answers the requests on one connection. */
+#pragma once
+
+/* Returns, with the port closed, when the client is done, falls silent or breaks the rules. Thread-safe. */
+void serve(int connection);
