@@ -6,6 +6,7 @@
 /* The kernel fills no dump message beyond the reader's buffer, and builds other replies in at most this much.
  */
 #define REPLY_SIZE 8192
+#define LAST_ERRNO 4095
 
 static int store_attribute(const struct nlattr *attribute, void *data)
 {
@@ -54,8 +55,7 @@ const char *nldev_string(const struct nldev_fields *fields, unsigned type)
 }
 
 struct walk {
-    nldev_handler *handle;
-    void *data;
+    struct nldev_reader reader;
     int result;
 };
 
@@ -64,7 +64,7 @@ static int visit(struct walk *walk, const void *payload, size_t size)
     struct nldev_fields fields;
 
     nldev_parse(payload, size, &fields);
-    walk->result = walk->handle(&fields, walk->data);
+    walk->result = walk->reader.handle(&fields, walk->reader.data);
     return walk->result == 0 ? MNL_CB_OK : MNL_CB_STOP;
 }
 
@@ -73,14 +73,9 @@ static int visit_entry(const struct nlattr *entry, void *walk)
     return visit(walk, mnl_attr_get_payload(entry), mnl_attr_get_payload_len(entry));
 }
 
-static int visit_message(const struct nlmsghdr *message, void *walk)
-{
-    return visit(walk, mnl_nlmsg_get_payload(message), mnl_nlmsg_get_payload_len(message));
-}
-
 int nldev_each_entry(const struct nldev_fields *fields, unsigned type, nldev_handler *handle, void *data)
 {
-    struct walk walk = {handle, data, 0};
+    struct walk walk = {{0, handle, data}, 0};
 
     if (!fields->by_type[type])
         return -EBADMSG;
@@ -88,9 +83,61 @@ int nldev_each_entry(const struct nldev_fields *fields, unsigned type, nldev_han
     return walk.result;
 }
 
-static int exchange(struct nldev *nldev, const struct nldev_request *request, struct walk *walk)
+static int visit_message(const struct nlmsghdr *message, void *data)
 {
-    _Alignas(struct nlmsghdr) char message[REPLY_SIZE];
+    struct walk *walk = data;
+    size_t size = mnl_nlmsg_get_payload_len(message), skipped = walk->reader.header_size;
+
+    if (size >= skipped)
+        return visit(walk, mnl_nlmsg_get_payload_offset(message, skipped), size - skipped);
+    walk->result = -EBADMSG;
+    return MNL_CB_STOP;
+}
+
+/* A dump that fails half-way tells so in its last message, which libmnl would take for success. */
+static int visit_ending(const struct nlmsghdr *message, void *data)
+{
+    struct walk *walk = data;
+    int status = 0;
+
+    if (mnl_nlmsg_get_payload_len(message) >= sizeof(status))
+        memcpy(&status, mnl_nlmsg_get_payload(message), sizeof(status));
+    walk->result = status >= 0 ? 1 : status >= -LAST_ERRNO ? status : -EBADMSG;
+    return MNL_CB_STOP;
+}
+
+int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence,
+                       const struct nldev_reader *reader)
+{
+    mnl_cb_t endings[] = {[NLMSG_ERROR] = visit_ending, [NLMSG_DONE] = visit_ending};
+    struct walk walk = {*reader, 0};
+
+    if (mnl_cb_run2(datagram, size, sequence, 0, visit_message, &walk, endings, LENGTH(endings)) ==
+        MNL_CB_ERROR)
+        return -errno;
+    return walk.result;
+}
+
+int nldev_exchange(struct mnl_socket *socket, const struct nlmsghdr *request,
+                   const struct nldev_reader *reader)
+{
+    _Alignas(struct nlmsghdr) char datagram[REPLY_SIZE];
+    int r;
+
+    if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
+        return -errno;
+    /* The kernel answers within our own system calls, so there is never a reply to wait for. */
+    do {
+        ssize_t size = mnl_socket_recvfrom(socket, datagram, sizeof(datagram));
+
+        r = size < 0 ? -errno : nldev_take_replies(datagram, (size_t)size, request->nlmsg_seq, reader);
+    } while (r == 0 && request->nlmsg_flags & NLM_F_DUMP);
+    return r;
+}
+
+int nldev_query(struct nldev *nldev, const struct nldev_request *request, nldev_handler *handle, void *data)
+{
+    _Alignas(struct nlmsghdr) char message[NLDEV_REQUEST_SIZE];
     struct nlmsghdr *header = mnl_nlmsg_put_header(message);
 
     header->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, request->command);
@@ -100,30 +147,13 @@ static int exchange(struct nldev *nldev, const struct nldev_request *request, st
         mnl_attr_put_u32(header, RDMA_NLDEV_ATTR_DEV_INDEX, request->device);
     if (request->port != NLDEV_ANY)
         mnl_attr_put_u32(header, RDMA_NLDEV_ATTR_PORT_INDEX, request->port);
-    if (mnl_socket_sendto(nldev->socket, header, header->nlmsg_len) < 0)
-        return -errno;
 
-    int verdict;
-    do {
-        ssize_t size = mnl_socket_recvfrom(nldev->socket, message, sizeof(message));
-
-        verdict = size < 0 ? MNL_CB_ERROR
-                           : mnl_cb_run(message, (size_t)size, nldev->sequence, 0, visit_message, walk);
-    } while (verdict == MNL_CB_OK && request->dump);
-    return verdict == MNL_CB_ERROR ? -errno : walk->result;
-}
-
-int nldev_query(struct nldev *nldev, const struct nldev_request *request, nldev_handler *handle, void *data)
-{
-    struct walk walk = {handle, data, 0};
-
-    /* The kernel answers within our own system calls, so there is never a reply to wait for. */
     if (!nldev->socket)
         nldev->socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (!nldev->socket)
         return -errno;
 
-    int r = exchange(nldev, request, &walk);
+    int r = nldev_exchange(nldev->socket, header, &(struct nldev_reader){0, handle, data});
     if (r != 0) /* The rest of an unfinished reply would be taken for the next. */
         nldev_close(nldev);
     return MIN(r, 0);

@@ -1,4 +1,7 @@
-/* Queries over RDMA netlink. An open socket pins ib_core, so none outlives a poll. */
+/*
+ * Queries over RDMA netlink. An open socket pins ib_core, so none outlives a poll. ethtool's netlink is
+ * framed in the same way, and borrows the parsing and the exchange.
+ */
 #pragma once
 
 #include <libmnl/libmnl.h>
@@ -27,6 +30,23 @@ typedef int nldev_handler(const struct nldev_fields *fields, void *data);
 
 /* Calls `handle` for each entry of the table `type`. -EBADMSG if there is no such table. */
 int nldev_each_entry(const struct nldev_fields *fields, unsigned type, nldev_handler *handle, void *data);
+
+/* What a request expects back. */
+struct nldev_reader {
+    size_t header_size; /* of the protocol's own header, before the attributes */
+    nldev_handler *handle;
+    void *data;
+};
+
+/* Takes one datagram. Returns 0 if more may follow, 1 at the end, or the kernel's or the handler's error. */
+int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence,
+                       const struct nldev_reader *reader);
+/* Sends a request on a non-blocking socket and takes the replies. Returns as the last of those calls did. */
+int nldev_exchange(struct mnl_socket *socket, const struct nlmsghdr *request,
+                   const struct nldev_reader *reader);
+
+/* Enough for any request of ours. */
+#define NLDEV_REQUEST_SIZE 256
 
 struct nldev_request {
     unsigned command; /* RDMA_NLDEV_CMD_* */
