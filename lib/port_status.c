@@ -13,8 +13,6 @@
 /* The state query is how a device's recovery is noticed, so it is never put off for long. */
 #define LONGEST_STATUS_BACKOFF 4
 
-#define BYTES_PER_MEGABIT 125000
-
 enum link_layer port_link_layer(struct port *port)
 {
     char text[VALUE_SIZE];
@@ -58,6 +56,12 @@ static int read_lid(struct port *port, const char *file)
     return r < 0 ? r : lid <= INT_MAX ? (int)lid : -ERANGE;
 }
 
+static bool query_takes_network_lock(const struct port *port)
+{
+    return port->device->host->mounted && port->device->vendor != VENDOR_MELLANOX &&
+           *port->memory.status.netdev;
+}
+
 /* Whether something last read in `round`, at `changes`, is due again. A recording's files cost nothing. */
 static bool is_due(const struct port *port, uint64_t round, uint64_t changes)
 {
@@ -65,8 +69,9 @@ static bool is_due(const struct port *port, uint64_t round, uint64_t changes)
     uint64_t now = port->device->rounds.current;
     bool flaps_are_counted = memory->link_downs_round != 0 && memory->link_downs_round + 1 >= now;
 
-    return !port->device->host->mounted || round == 0 || changes != memory->changes ||
-           now - round >= (flaps_are_counted ? SLOW_REREAD : BLIND_REREAD);
+    if (!port->device->host->mounted || round == 0 || changes != memory->changes)
+        return true;
+    return !query_takes_network_lock(port) && now - round >= (flaps_are_counted ? SLOW_REREAD : BLIND_REREAD);
 }
 
 static void read_status_files(struct port *port, struct port_status *status)
@@ -137,6 +142,21 @@ static void query_status(struct port *port, struct port_status *status)
         status->state = status->physical_state = status->lid = status->sm_lid = r;
 }
 
+/* Whether the last answer stands, going by the interface whose state an Ethernet port mirrors. */
+static bool interface_vouches_for_status(struct port *port)
+{
+    struct port_memory *memory = &port->memory;
+    struct interface_signs before = memory->signs, *now = &memory->signs;
+
+    if (!query_takes_network_lock(port) ||
+        interface_read_signs(port->home.tree, memory->status.netdev, now) < 0)
+        return false;
+    if (before.known && (now->flags != before.flags || now->carrier_changes != before.carrier_changes))
+        memory->changes++;
+    return memory->signs_changes == memory->changes &&
+           memory->status.state == (now->is_up ? PORT_ACTIVE : PORT_DOWN);
+}
+
 const struct port_status *port_status(struct port *port)
 {
     struct port_memory *memory = &port->memory;
@@ -146,6 +166,8 @@ const struct port_status *port_status(struct port *port)
     if (memory->status_round == now)
         return status;
     memory->status_round = now;
+    if (interface_vouches_for_status(port))
+        return status;
 
     struct port_status before = *status;
     query_status(port, status);
@@ -154,6 +176,7 @@ const struct port_status *port_status(struct port *port)
         memory->changes++;
     if (memory->details_round == now)
         memory->details_changes = memory->changes;
+    memory->signs_changes = memory->changes;
     return status;
 }
 
@@ -167,20 +190,33 @@ void port_note_link_downs(struct port *port, uint64_t count)
     memory->link_downs_round = port->device->rounds.current;
 }
 
-/* Ethernet ports borrow InfiniBand's names, and outside mlx4 and mlx5 the kernel rounds the speed to fit one.
- */
+/* `nominal` if the interface cannot tell. */
+static double interface_rate(const struct port *port, const struct interface *interface, double nominal)
+{
+    uint64_t megabits;
+
+    /* The file takes the network lock. Mellanox's own figure needs none, and is not rounded. */
+    if (port->device->host->mounted && port->device->vendor == VENDOR_MELLANOX)
+        return nominal;
+    if (tree_read_u64(port->home.tree, &megabits, NET_CLASS "/%s/speed", interface->name) < 0 ||
+        megabits == 0 || megabits >= UINT32_MAX)
+        return nominal;
+    return (double)megabits * BYTES_PER_MEGABIT;
+}
+
+/* Ethernet ports borrow InfiniBand's names, to which the kernel rounds the speed of a single link. */
 static void correct_for_ethernet(struct port *port, const struct nominal_rate *nominal,
                                  struct port_rate *rate)
 {
-    const char *netdev = port->memory.status.netdev;
     bool stands_for_unknown = nominal->speed == SPEED_SDR && nominal->lanes == 1;
-    uint64_t megabits;
+    double one_link = stands_for_unknown ? 0 : nominal->bytes_per_second, sum = 0;
+    struct interfaces physical;
 
-    if (*netdev && tree_read_u64(port->home.tree, &megabits, "class/net/%s/speed", netdev) == 0 &&
-        megabits > 0 && megabits < UINT32_MAX)
-        rate->bytes_per_second = (double)megabits * BYTES_PER_MEGABIT;
-    else if (stands_for_unknown)
-        rate->bytes_per_second = 0;
+    (void)port_find_physical_interfaces(port, port->memory.status.netdev, &physical);
+    FOREACH_N (interface, physical.items, physical.count)
+        if (physical.count == 1 || interface_carries_traffic(port->home.tree, interface))
+            sum += interface_rate(port, interface, one_link);
+    rate->bytes_per_second = sum > 0 ? sum : one_link;
     if (port->device->vendor != VENDOR_MELLANOX || stands_for_unknown)
         rate->lanes = 0;
 }

@@ -1,13 +1,15 @@
 /*
  * A port's state and rate. On mlx5 each sysfs attribute costs five firmware commands, so a steady poll makes
  * one query, and the rest is read again only on a sign that the link changed, or slowly.
+ *
+ * Other vendors' Ethernet ports take the kernel's global network lock for each query, and an adapter that
+ * hangs may hold it. Those are asked only when their interface shows a change.
  */
 #pragma once
 
-#include <net/if.h>
-
 #include "lib/backoff.h"
 #include "lib/link.h"
+#include "lib/net/interfaces.h"
 
 struct port;
 
@@ -23,7 +25,7 @@ struct port_status {
 };
 
 struct port_rate {
-    double bytes_per_second; /* of data; 0 if unknown */
+    double bytes_per_second; /* of data, over all active members of a bond; 0 if unknown */
     unsigned lanes;          /* 0 if unknown */
     enum link_speed speed;   /* InfiniBand only */
 };
@@ -37,6 +39,8 @@ struct port_memory {
     uint64_t status_round, details_round, details_changes;
     struct backoff query;
     bool netlink_worked;
+    struct interface_signs signs; /* at the last query */
+    uint64_t signs_changes;
 
     struct port_rate rate;
     int rate_error;

@@ -1,0 +1,306 @@
+/* The network interfaces of each port: RoCE's bonds and VLANs, and IPoIB. All of it comes from the kernel's
+ * memory. */
+#include <stdio.h>
+
+#include "collectors/collector.h"
+#include "lib/net/combined.h"
+
+/* Polls between looks at which interfaces there are and how they are set up. */
+#define SURVEY_INTERVAL 12
+
+enum { INFO, UP, MTU, CARRIER_LOSSES, MEMBER_UP, MEMBER_ACTIVE, MEMBER_CARRIER_LOSSES };
+
+static const struct family families[] = {
+    [INFO] = {PER_PORT,
+              GAUGE,
+              "hca_port_interface_info",
+              "A network interface of the port: physical, bond, vlan, ipoib or other.",
+              {"interface", "kind", "mode", "pkey"}},
+    [UP] = {PER_PORT,
+            GAUGE,
+            "hca_port_interface_up",
+            "1 while the interface is up and has carrier.",
+            {"interface"}},
+    [MTU] = {PER_PORT, GAUGE, "hca_port_interface_mtu_bytes", "The interface's MTU.", {"interface"}},
+    [CARRIER_LOSSES] = {PER_PORT, COUNTER, "hca_port_carrier_losses_total",
+                        "Times that a physical interface under the Ethernet port lost carrier."},
+    [MEMBER_UP] = {PER_PORT,
+                   GAUGE,
+                   "hca_port_bond_member_up",
+                   "1 while this member of the port's bond has a link.",
+                   {"bond", "member"}},
+    [MEMBER_ACTIVE] = {PER_PORT,
+                       GAUGE,
+                       "hca_port_bond_member_active",
+                       "1 while the bond uses this member; 0 if it is down, on standby or left out by LACP.",
+                       {"bond", "member"}},
+    [MEMBER_CARRIER_LOSSES] = {PER_PORT,
+                               COUNTER,
+                               "hca_port_bond_member_carrier_losses_total",
+                               "Times that this member of the port's bond lost carrier.",
+                               {"bond", "member"}},
+};
+
+static const char *const kind_names[] = {
+    [INTERFACE_PHYSICAL] = "physical", [INTERFACE_IPOIB] = "ipoib", [INTERFACE_BOND] = "bond",
+    [INTERFACE_VLAN] = "vlan",         [INTERFACE_OTHER] = "other",
+};
+
+struct watched {
+    struct interface interface;
+    struct folder home, membership;
+    char mode[24], pkey[8];
+    uint64_t mtu; /* 0 if unknown */
+    bool was_active;
+};
+
+struct watch {
+    struct watch *next;
+    struct watched *items[MAX_INTERFACES];
+    size_t count;
+
+    int error; /* of the last survey */
+    uint64_t next_survey, surveyed_changes;
+    char netdev[IF_NAMESIZE];
+
+    struct combined losses;
+    uint64_t bond_changes;
+};
+
+/* Good readings are not tallied: they come from memory, and must not pass for an answer from the adapter. */
+static bool readable(struct collection *c, int result, const char *what)
+{
+    return result >= 0 || got_optional(c, result, what);
+}
+
+static void watched_free(struct watched *watched)
+{
+    if (!watched)
+        return;
+    folder_done(&watched->membership);
+    folder_done(&watched->home);
+    free(watched);
+}
+
+/* Moves an unchanged interface out of the watch, with its open files, or makes a new one. */
+static struct watched *take_or_make(struct watch *watch, struct port *port, const struct interface *interface)
+{
+    char path[PATH_MAX];
+
+    FOREACH_N (known, watch->items, watch->count)
+        if (*known && (*known)->interface.index == interface->index &&
+            equal((*known)->interface.name, interface->name) &&
+            equal((*known)->interface.bond, interface->bond))
+            return TAKE(*known);
+
+    struct watched *watched = calloc(1, sizeof(*watched));
+    snprintf(path, sizeof(path), NET_CLASS "/%s", interface->name);
+    if (watched && folder_init(&watched->home, port->home.tree, &port->device->rounds, path) == 0 &&
+        folder_init_child(&watched->membership, &watched->home, "bonding_slave") == 0)
+        return watched;
+    watched_free(watched);
+    return NULL;
+}
+
+static void read_first_word(const struct folder *home, const char *file, char *word, size_t size)
+{
+    char text[VALUE_SIZE];
+
+    (void)tree_read(home->tree, text, "%s/%s", home->path, file);
+    text_copy(word, MIN(size, strcspn(text, " ") + 1), text);
+}
+
+static void read_settings(struct watched *watched)
+{
+    const struct folder *home = &watched->home;
+
+    if (tree_read_u64(home->tree, &watched->mtu, "%s/mtu", home->path) < 0)
+        watched->mtu = 0;
+    if (watched->interface.kind == INTERFACE_BOND)
+        read_first_word(home, "bonding/mode", watched->mode, sizeof(watched->mode));
+    if (watched->interface.kind == INTERFACE_IPOIB) {
+        read_first_word(home, "mode", watched->mode, sizeof(watched->mode));
+        read_first_word(home, "pkey", watched->pkey, sizeof(watched->pkey));
+    }
+}
+
+static int find_interfaces(struct port *port, const char *netdev, struct interfaces *ret)
+{
+    enum link_layer layer = port_link_layer(port);
+    int r = -ENOENT;
+
+    if (layer == LAYER_ETHERNET)
+        r = port_find_physical_interfaces(port, netdev, ret);
+    else if (layer == LAYER_INFINIBAND)
+        r = port_find_ipoib_interfaces(port, ret);
+    if (r == 0)
+        interfaces_add_stacked(port->home.tree, netdev, ret);
+    return r;
+}
+
+static int survey(struct watch *watch, struct port *port)
+{
+    struct watched *items[MAX_INTERFACES] = {0};
+    struct interfaces found = {0};
+    size_t count = 0;
+    int r = find_interfaces(port, watch->netdev, &found);
+
+    for (; r == 0 && count < found.count; count++) {
+        items[count] = take_or_make(watch, port, &found.items[count]);
+        if (!items[count]) {
+            r = -ENOMEM;
+            break;
+        }
+        items[count]->interface = found.items[count];
+        read_settings(items[count]);
+    }
+    FOREACH_N (gone, watch->items, watch->count)
+        watched_free(*gone);
+    memcpy(watch->items, items, sizeof(items));
+    watch->count = count;
+    return r;
+}
+
+static void survey_if_due(struct watch *watch, struct port *port)
+{
+    const char *netdev = port_status(port)->netdev;
+    uint64_t now = port->device->rounds.current;
+
+    if (now < watch->next_survey && watch->surveyed_changes == port->memory.changes &&
+        equal(netdev, watch->netdev))
+        return;
+    text_copy(watch->netdev, sizeof(watch->netdev), netdev);
+    watch->surveyed_changes = port->memory.changes;
+    watch->next_survey = now + SURVEY_INTERVAL;
+    watch->error = survey(watch, port);
+}
+
+static int collect_member(struct collection *c, struct watch *watch, struct watched *member, bool is_up,
+                          const struct part *losses)
+{
+    const char *const *labels = LABELS(member->interface.bond, member->interface.name);
+    char link[VALUE_SIZE], role[VALUE_SIZE];
+    int r = folder_read(&member->membership, "mii_status", link);
+
+    if (r < 0)
+        return r;
+    /* A bond without link monitoring calls every member up. */
+    is_up = is_up && equal(link, "up");
+    emit(c, &families[MEMBER_UP], COUNT(is_up), labels);
+    if (losses->known)
+        emit(c, &families[MEMBER_CARRIER_LOSSES], COUNT(losses->reading), labels);
+
+    r = folder_read(&member->membership, "state", role);
+    if (r < 0)
+        return r;
+    bool is_active = is_up && equal(role, "active");
+    emit(c, &families[MEMBER_ACTIVE], COUNT(is_active), labels);
+    watch->bond_changes += is_active != member->was_active;
+    member->was_active = is_active;
+    return 0;
+}
+
+static int collect_interface(struct collection *c, struct watch *watch, struct watched *watched,
+                             const struct part *losses)
+{
+    const struct interface *interface = &watched->interface;
+    char operstate[VALUE_SIZE];
+    int r = folder_read(&watched->home, "operstate", operstate);
+
+    if (r < 0)
+        return r;
+    bool is_up = operstate_is_up(operstate);
+    emit(c, &families[INFO], COUNT(1),
+         LABELS(interface->name, kind_names[interface->kind], if_known(watched->mode),
+                if_known(watched->pkey)));
+    emit(c, &families[UP], COUNT(is_up), LABELS(interface->name));
+    if (watched->mtu > 0)
+        emit(c, &families[MTU], COUNT(watched->mtu), LABELS(interface->name));
+    if (interface->kind == INTERFACE_PHYSICAL && *interface->bond)
+        return collect_member(c, watch, watched, is_up, losses);
+    return 0;
+}
+
+/* An interface that was removed, or left its bond, is a reason to look again and no error. */
+static bool is_gone(int result)
+{
+    return result == -ENOENT || result == -ENODEV;
+}
+
+static struct part read_losses(struct collection *c, struct watched *watched)
+{
+    struct part part = {watched->interface.index};
+    int r = folder_read_u64(&watched->home, "carrier_down_count", &part.reading);
+
+    part.known = !is_gone(r) && readable(c, r, "carrier_down_count") && part.interface != 0;
+    return part;
+}
+
+static struct watch *watch_of_port(struct collection *c)
+{
+    struct watch **all = c->state, **own = c->port_state;
+
+    if (!*own && (*own = calloc(1, sizeof(**own)))) {
+        (*own)->next = *all;
+        *all = *own;
+    }
+    return *own;
+}
+
+static void collect_port(struct collection *c, struct port *port)
+{
+    struct part losses[MAX_PHYSICAL_INTERFACES];
+    size_t physical = 0, counted = 0;
+
+    if (device_is_subdevice(c->device))
+        return;
+    struct watch *watch = watch_of_port(c);
+    if (!watch) {
+        got(c, -ENOMEM, "the interfaces");
+        return;
+    }
+    survey_if_due(watch, port);
+    if (!readable(c, watch->error, "the interfaces"))
+        return;
+
+    FOREACH_N (watched, watch->items, watch->count) {
+        struct part own = {0};
+
+        if ((*watched)->interface.kind == INTERFACE_PHYSICAL)
+            losses[physical++] = own = read_losses(c, *watched);
+        counted += own.known;
+
+        int r = collect_interface(c, watch, *watched, &own);
+        if (is_gone(r))
+            watch->next_survey = 0;
+        else
+            readable(c, r, (*watched)->interface.name);
+    }
+    if (physical == 0 || !combined_update(&watch->losses, losses, physical, SUM, NEVER_WRAPS))
+        return;
+    emit(c, &families[CARRIER_LOSSES], COUNT(watch->losses.total), NULL);
+    /* A member that joins or stands down changes the port's rate as a flap may. */
+    if (counted == physical)
+        port_note_link_downs(port, watch->losses.total + watch->bond_changes);
+}
+
+static void release(void *state)
+{
+    for (struct watch *watch = *(struct watch **)state, *next; watch; watch = next) {
+        next = watch->next;
+        FOREACH_N (watched, watch->items, watch->count)
+            watched_free(*watched);
+        free(watch);
+    }
+}
+
+const struct collector netdev_collector = {
+    .name = "netdev",
+    .help = "Network interfaces of each port: bonds, VLANs, carrier losses and IPoIB",
+    .scope = SCOPE_DEVICE,
+    FAMILIES(families),
+    .state_size = sizeof(struct watch *),
+    .port_state_size = sizeof(struct watch *),
+    .collect_port = collect_port,
+    .release = release,
+};

@@ -1,0 +1,33 @@
+/* One counter for a port, from those of the interfaces under it, that does not jump when they come and go. */
+#pragma once
+
+#include "lib/counter.h"
+#include "lib/net/interfaces.h"
+
+enum combination {
+    SUM,
+    /* Rises as the busiest interface does: for time, and for what the functions of one adapter share. */
+    LARGEST,
+};
+
+struct part {
+    uint32_t interface; /* its index */
+    bool known;
+    uint64_t reading;
+};
+
+/* Zeroed, it starts at its first readings. */
+struct combined {
+    uint64_t total;
+    bool started;
+    size_t count;
+    uint32_t interfaces[MAX_PHYSICAL_INTERFACES];
+    struct counter counters[MAX_PHYSICAL_INTERFACES];
+};
+
+/*
+ * Takes a part for each interface that is now under the port. What one counted before it joined is left out.
+ * Returns whether any reading was known, and so whether the total is current.
+ */
+bool combined_update(struct combined *combined, const struct part *parts, size_t count, enum combination how,
+                     unsigned wrap_bits);

@@ -1,0 +1,262 @@
+#include "lib/net/interfaces.h"
+
+#include <errno.h>
+#include <net/if_arp.h>
+
+#include "lib/device.h"
+
+/* Which RDMA port an interface's own PCI function has for it. */
+enum claim { UNCLAIMED, OURS, ANOTHER_PORTS };
+
+static bool is_listed(const struct interfaces *interfaces, const char *name)
+{
+    FOREACH_N (interface, interfaces->items, interfaces->count)
+        if (equal(interface->name, name))
+            return true;
+    return false;
+}
+
+static int add(const struct tree *sys, struct interfaces *interfaces, const char *name,
+               enum interface_kind kind)
+{
+    char master[PATH_MAX];
+    uint64_t index = 0;
+
+    if (strlen(name) >= IF_NAMESIZE || is_listed(interfaces, name))
+        return 0;
+    if (interfaces->count == MAX_INTERFACES)
+        return -E2BIG;
+
+    struct interface *interface = &interfaces->items[interfaces->count++];
+    (void)tree_read_u64(sys, &index, NET_CLASS "/%s/ifindex", name);
+    *interface = (struct interface){.kind = kind, .index = (uint32_t)index};
+    text_copy(interface->name, sizeof(interface->name), name);
+    if (tree_has(sys, NET_CLASS "/%s/bonding_slave", name) &&
+        tree_read_link(sys, master, NET_CLASS "/%s/master", name) == 0)
+        text_copy(interface->bond, sizeof(interface->bond), basename(master));
+    return 0;
+}
+
+/* The interfaces that the links lower_NAME or upper_NAME lead to. */
+static int list_neighbours(const struct tree *sys, const char *name, const char *prefix, struct names *ret)
+{
+    CLEANUP(names_done) struct names entries = {0};
+    int r = tree_list(sys, &entries, NET_CLASS "/%s", name);
+
+    FOREACH_N (entry, entries.items, entries.count)
+        if (r == 0 && starts_with(*entry, prefix) && tree_has(sys, NET_CLASS "/%s/%s", name, *entry))
+            r = names_add(ret, *entry + strlen(prefix));
+    return r;
+}
+
+static bool has_type(const struct tree *sys, const char *name, uint64_t wanted)
+{
+    uint64_t type;
+
+    return tree_read_u64(sys, &type, NET_CLASS "/%s/type", name) == 0 && type == wanted;
+}
+
+static uint64_t read_dev_port(const struct tree *sys, const char *name)
+{
+    uint64_t dev_port = 0;
+
+    (void)tree_read_u64(sys, &dev_port, NET_CLASS "/%s/dev_port", name);
+    return dev_port;
+}
+
+static enum claim find_claim(const struct port *port, const char *name)
+{
+    const struct tree *sys = port->home.tree;
+    CLEANUP(names_done) struct names devices = {0};
+
+    (void)tree_list(sys, &devices, NET_CLASS "/%s/device/infiniband", name);
+    if (!names_contain(&devices, port->device->name))
+        return devices.count > 0 ? ANOTHER_PORTS : UNCLAIMED;
+
+    /* A bonded mlx4 has lost its second port, and bnxt_en has numbered interfaces across functions. */
+    uint64_t number = read_dev_port(sys, name) + 1;
+    if (!tree_has(sys, "%s/%ju", port->device->port_list.path, (uintmax_t)number))
+        number = 1;
+    return number == (uint64_t)port->number ? OURS : ANOTHER_PORTS;
+}
+
+/* Hardware that bonds functions leaves one RDMA device for all of them. A bond in software leaves each its
+ * own. */
+static bool adapter_drives(const struct port *port, const char *name)
+{
+    enum claim claim = find_claim(port, name);
+    char driver[PATH_MAX];
+
+    if (claim != UNCLAIMED)
+        return claim == OURS;
+    return tree_read_link(port->home.tree, driver, NET_CLASS "/%s/device/driver", name) == 0 &&
+           equal(basename(driver), port->device->driver);
+}
+
+static int add_own_interface(struct port *port, struct interfaces *interfaces)
+{
+    const struct tree *sys = port->home.tree;
+    CLEANUP(names_done) struct names names = {0};
+
+    (void)tree_list(sys, &names, "%s/device/net", port->device->home.path);
+    FOREACH_N (name, names.items, names.count)
+        if (has_type(sys, *name, ARPHRD_ETHER) && find_claim(port, *name) == OURS)
+            return add(sys, interfaces, *name, INTERFACE_OTHER);
+    return -ENOENT;
+}
+
+/* Appends all that lies below, and marks as physical what has nothing below it. */
+static int descend(const struct tree *sys, struct interfaces *stack)
+{
+    int r = 0;
+
+    for (size_t i = 0; r == 0 && i < stack->count; i++) {
+        CLEANUP(names_done) struct names lower = {0};
+
+        r = list_neighbours(sys, stack->items[i].name, "lower_", &lower);
+        if (lower.count == 0)
+            stack->items[i].kind = INTERFACE_PHYSICAL;
+        FOREACH_N (name, lower.items, lower.count)
+            if (r == 0)
+                r = add(sys, stack, *name, INTERFACE_OTHER);
+    }
+    return r;
+}
+
+int port_find_physical_interfaces(struct port *port, const char *netdev, struct interfaces *ret)
+{
+    const struct tree *sys = port->home.tree;
+    bool is_hardware = *port->device->pci_address;
+    struct interfaces stack = {0};
+    const struct interface *first = &stack.items[0];
+    size_t count = 0;
+
+    ret->count = 0;
+    int r = *netdev ? add(sys, &stack, netdev, INTERFACE_OTHER) : add_own_interface(port, &stack);
+    /* For a bond in hardware, netlink names one member. */
+    if (r == 0 && is_hardware && *first->bond)
+        r = add(sys, &stack, first->bond, INTERFACE_OTHER);
+    if (r == 0)
+        r = descend(sys, &stack);
+    if (r < 0)
+        return r;
+
+    FOREACH_N (interface, stack.items, stack.count)
+        if (interface->kind == INTERFACE_PHYSICAL &&
+            (!is_hardware || interface == first || adapter_drives(port, interface->name)))
+            ret->items[count++] = *interface;
+    if (count > MAX_PHYSICAL_INTERFACES)
+        return -E2BIG;
+    ret->count = count;
+    return 0;
+}
+
+static uint64_t ipoib_port_number(const struct tree *sys, const char *name)
+{
+    uint64_t offset = read_dev_port(sys, name);
+
+    /* Old kernels tell it only in dev_id. New ones log a read of that file, unless dev_port is 0. */
+    if (offset == 0)
+        (void)tree_read_u64(sys, &offset, NET_CLASS "/%s/dev_id", name);
+    return offset + 1;
+}
+
+int port_find_ipoib_interfaces(struct port *port, struct interfaces *ret)
+{
+    const struct tree *sys = port->home.tree;
+    CLEANUP(names_done) struct names names = {0};
+    int r = tree_list(sys, &names, "%s/device/net", port->device->home.path);
+
+    ret->count = 0;
+    FOREACH_N (name, names.items, names.count)
+        if (has_type(sys, *name, ARPHRD_INFINIBAND) &&
+            ipoib_port_number(sys, *name) == (uint64_t)port->number &&
+            add(sys, ret, *name, INTERFACE_IPOIB) < 0)
+            break;
+    return r;
+}
+
+static enum interface_kind stacked_kind(const struct tree *sys, const char *name)
+{
+    char uevent[VALUE_SIZE];
+
+    (void)tree_read(sys, uevent, NET_CLASS "/%s/uevent", name);
+    for (char *rest = uevent, *line; (line = strsep(&rest, "\n"));) {
+        if (equal(line, "DEVTYPE=bond"))
+            return INTERFACE_BOND;
+        if (equal(line, "DEVTYPE=vlan"))
+            return INTERFACE_VLAN;
+    }
+    return INTERFACE_OTHER;
+}
+
+void interfaces_add_stacked(const struct tree *sys, const char *netdev, struct interfaces *interfaces)
+{
+    if (*netdev && !is_listed(interfaces, netdev))
+        (void)add(sys, interfaces, netdev, stacked_kind(sys, netdev));
+    for (size_t i = 0; i < interfaces->count; i++) {
+        CLEANUP(names_done) struct names upper = {0};
+
+        (void)list_neighbours(sys, interfaces->items[i].name, "upper_", &upper);
+        FOREACH_N (name, upper.items, upper.count) {
+            enum interface_kind kind = stacked_kind(sys, *name);
+
+            /* The other kinds come and go with containers. */
+            if (kind != INTERFACE_OTHER && add(sys, interfaces, *name, kind) < 0)
+                return;
+        }
+    }
+}
+
+static bool port_reports_hardware_of(struct port *port, const struct interface *interface)
+{
+    const struct tree *sys = port->home.tree;
+
+    return tree_has(sys, NET_CLASS "/%s/device", interface->name) &&
+           !tree_has(sys, NET_CLASS "/%s/device/physfn", interface->name) &&
+           find_claim(port, interface->name) != ANOTHER_PORTS;
+}
+
+int port_find_ethtool_interfaces(struct port *port, struct interfaces *ret)
+{
+    struct interfaces physical;
+
+    ret->count = 0;
+    if (!port->device->host->live || port->device->is_virtual || port_link_layer(port) != LAYER_ETHERNET)
+        return 0;
+
+    int r = port_find_physical_interfaces(port, port_status(port)->netdev, &physical);
+    FOREACH_N (interface, physical.items, physical.count)
+        if (port_reports_hardware_of(port, interface))
+            ret->items[ret->count++] = *interface;
+    return r == -ENOENT ? 0 : r;
+}
+
+bool operstate_is_up(const char *operstate)
+{
+    /* A running interface whose driver has never reported a change of carrier says "unknown". */
+    return equal(operstate, "up") || equal(operstate, "unknown");
+}
+
+bool interface_carries_traffic(const struct tree *sys, const struct interface *interface)
+{
+    char operstate[VALUE_SIZE], role[VALUE_SIZE];
+
+    (void)tree_read(sys, operstate, NET_CLASS "/%s/operstate", interface->name);
+    (void)tree_read(sys, role, NET_CLASS "/%s/bonding_slave/state", interface->name);
+    return operstate_is_up(operstate) && !equal(role, "backup");
+}
+
+int interface_read_signs(const struct tree *sys, const char *name, struct interface_signs *ret)
+{
+    char operstate[VALUE_SIZE];
+    int r = tree_read(sys, operstate, NET_CLASS "/%s/operstate", name);
+
+    if (r == 0)
+        r = tree_read_u64(sys, &ret->flags, NET_CLASS "/%s/flags", name);
+    if (r == 0)
+        r = tree_read_u64(sys, &ret->carrier_changes, NET_CLASS "/%s/carrier_changes", name);
+    ret->is_up = operstate_is_up(operstate);
+    ret->known = r == 0;
+    return r;
+}
