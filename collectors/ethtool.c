@@ -1,0 +1,266 @@
+/* Flow control, discards and signal quality of Ethernet ports, under one set of names for every driver. */
+#include "lib/net/ethtool.h"
+#include "collectors/collector.h"
+#include "lib/log.h"
+#include "lib/net/combined.h"
+#include "lib/net/ethtool_netlink.h"
+
+/* In runs. ice logs each FEC query that its firmware refuses. */
+#define LONGEST_FEC_WAIT 16
+
+enum { SPEED = STATISTICS, MEMBER_ERRORS };
+
+#define TOTAL(name, help, ...)                                                                               \
+    {                                                                                                        \
+        PER_PORT, COUNTER, "hca_port_" name "_total", help,                                                  \
+        {                                                                                                    \
+            __VA_ARGS__                                                                                      \
+        }                                                                                                    \
+    }
+#define PLAIN(name, help) TOTAL(name, help, NULL)
+#define BY_PRIORITY(name, help) TOTAL(name, help, "priority")
+
+static const struct family families[] = {
+    [PAUSE_FRAMES_IN] = BY_PRIORITY("pause_received_frames", "Pause frames from the switch."),
+    [PAUSE_FRAMES_OUT] = BY_PRIORITY("pause_transmitted_frames", "Pause frames sent to the switch."),
+    [PAUSE_TIME_IN] =
+        BY_PRIORITY("pause_received_seconds",
+                    "Time for which the switch paused the port; of a bond, its most paused member."),
+    [PAUSE_TIME_OUT] =
+        BY_PRIORITY("pause_transmitted_seconds",
+                    "Time for which the port paused the switch; of a bond, its most pausing member."),
+    [PRIORITY_BYTES_IN] = BY_PRIORITY("priority_receive_bytes", "Bytes received with this priority."),
+    [PRIORITY_BYTES_OUT] = BY_PRIORITY("priority_transmit_bytes", "Bytes sent with this priority."),
+    [PRIORITY_DISCARDS] = BY_PRIORITY("priority_receive_discards",
+                                      "Received packets of this priority dropped for lack of port buffers."),
+    [PRIORITY_BUFFER_DISCARDS] =
+        BY_PRIORITY("priority_buffer_discards",
+                    "Received packets of this priority dropped for lack of per-host buffers."),
+    [PRIORITY_CONGESTION_DISCARDS] = BY_PRIORITY(
+        "priority_congestion_discards", "Received packets of this priority dropped for per-host congestion."),
+    [ECN_MARKS] = BY_PRIORITY("priority_ecn_marked_packets",
+                              "Received packets that the adapter itself marked with ECN."),
+    [LANE_CORRECTED_BITS] =
+        TOTAL("ethernet_fec_lane_corrected_bits", "Bits that FEC corrected on the lane.", "lane"),
+    [WIRE_BYTES_IN] = PLAIN("ethernet_receive_bytes", "Bytes received on the wire, RDMA or not."),
+    [WIRE_BYTES_OUT] = PLAIN("ethernet_transmit_bytes", "Bytes sent on the wire, RDMA or not."),
+    [DISCARDS_IN] = PLAIN("ethernet_receive_discards", "Good packets that the port received and dropped."),
+    [DISCARDS_OUT] = PLAIN("ethernet_transmit_discards", "Packets that the port dropped instead of sending."),
+    [PAUSE_STORM_WARNINGS] =
+        PLAIN("pause_storm_warnings", "Times that the port kept sending pauses for long."),
+    [PAUSE_STORM_ERRORS] =
+        PLAIN("pause_storm_errors", "Times that the port sent pauses for so long that it gave up."),
+    [CRC_ERRORS] = PLAIN("ethernet_crc_errors", "Frames received with a bad checksum."),
+    [PCS_SYMBOL_ERRORS] = PLAIN("ethernet_symbol_errors", "Symbol errors that FEC did not correct."),
+    [CORRECTED_BITS] = PLAIN("ethernet_fec_corrected_bits", "Bits that FEC corrected."),
+    [CORRECTED_BLOCKS] = PLAIN("ethernet_fec_corrected_blocks", "Blocks that FEC corrected."),
+    [UNCORRECTABLE_BLOCKS] = PLAIN("ethernet_fec_uncorrectable_blocks", "Blocks that FEC could not correct."),
+    [PCIE_SIGNAL_ERRORS_IN] = PLAIN("pcie_receive_signal_errors", "PCIe signal errors that the adapter saw."),
+    [PCIE_SIGNAL_ERRORS_OUT] =
+        PLAIN("pcie_transmit_signal_errors", "PCIe signal errors that the other end saw."),
+    [PCIE_OVERFLOWS] =
+        PLAIN("pcie_overflow_discards", "Received packets dropped because PCIe could not take them."),
+    [PCIE_READ_STALL_SECONDS] =
+        PLAIN("pcie_read_stalled_seconds",
+              "Seconds in which the adapter's PCIe reads were stalled over 30% of the time."),
+    [PCIE_WRITE_STALL_SECONDS] =
+        PLAIN("pcie_write_stalled_seconds",
+              "Seconds in which the adapter's PCIe writes were stalled over 30% of the time."),
+    [PCIE_READ_STALL_PERCENT] = {PER_PORT, GAUGE, "hca_port_pcie_read_stalled_ratio",
+                                 "Share of the second before the reading in which PCIe reads were stalled."},
+    [PCIE_WRITE_STALL_PERCENT] =
+        {PER_PORT, GAUGE, "hca_port_pcie_write_stalled_ratio",
+         "Share of the second before the reading in which PCIe writes were stalled."},
+    [SPEED] = {PER_PORT,
+               GAUGE,
+               "hca_port_interface_speed_bytes_per_second",
+               "Speed of a physical interface while it has a link.",
+               {"interface"}},
+    [MEMBER_ERRORS] = TOTAL("bond_member_errors", "This member's crc, symbol and fec_uncorrectable errors.",
+                            "bond", "member", "error"),
+};
+
+/* A statistic that is not listed is a sum over a bond's members, in the driver's unit. */
+static const struct treatment {
+    enum combination combination;
+    double steps_per_unit;
+    const char *member_error; /* it blames a cable, so a bond shows it for each member too */
+} treatments[STATISTICS] = {
+    [PAUSE_TIME_IN] = {LARGEST, SECOND},
+    [PAUSE_TIME_OUT] = {LARGEST, SECOND},
+    [CRC_ERRORS] = {.member_error = "crc"},
+    [PCS_SYMBOL_ERRORS] = {.member_error = "symbol"},
+    [UNCORRECTABLE_BLOCKS] = {.member_error = "fec_uncorrectable"},
+    /* The members of a bond are functions of one adapter, with one PCIe link. */
+    [PCIE_SIGNAL_ERRORS_IN] = {LARGEST},
+    [PCIE_SIGNAL_ERRORS_OUT] = {LARGEST},
+    [PCIE_OVERFLOWS] = {LARGEST},
+    [PCIE_READ_STALL_SECONDS] = {LARGEST},
+    [PCIE_WRITE_STALL_SECONDS] = {LARGEST},
+    [PCIE_READ_STALL_PERCENT] = {LARGEST, 100},
+    [PCIE_WRITE_STALL_PERCENT] = {LARGEST, 100},
+};
+
+static const char *const slot_names[SLOTS] = {
+    "0", "1", "2", "3", "4", "5", "6", "7", [WHOLE_LINK] = "global"};
+
+struct series {
+    int port;
+    enum statistic statistic;
+    size_t slot;
+    struct combined counter;
+};
+
+struct state {
+    struct buffer series;
+};
+
+struct port_state {
+    struct backoff fec[MAX_PHYSICAL_INTERFACES];
+    unsigned used_priorities; /* a bit for each that has ever counted something */
+};
+
+/* One run's readings of a port. */
+struct sweep {
+    struct interfaces interfaces;
+    struct statistics statistics[MAX_PHYSICAL_INTERFACES];
+};
+
+static void read_interface(struct collection *c, const struct interface *interface, struct backoff *fec,
+                           struct statistics *statistics)
+{
+    const struct rounds *rounds = &c->device->rounds;
+    const struct ethernet_driver *driver = NULL;
+    double speed = 0;
+    int r = ethtool_identify(&c->host->sys, interface->name, &driver);
+
+    if (r == -ENODEV || !got_optional(c, r, interface->name))
+        return;
+    r = ethtool_read_speed(interface->name, &speed);
+    bool has_link = r != -ENOLINK;
+    if (has_link && got_optional(c, r, "the speed"))
+        emit(c, &families[SPEED], REAL(speed), LABELS(interface->name));
+    if (!driver) {
+        log_once(LOG_INFO, "%s: its driver has no ethtool statistics that are known here", interface->name);
+        return;
+    }
+    if (!got(c, ethtool_read_statistics(interface->name, driver, statistics), "the statistics") ||
+        !driver->has_fec_query || !has_link)
+        return;
+
+    r = backoff_check(fec, rounds);
+    if (r == 0)
+        r = backoff_record(fec, rounds, ethtool_read_fec(interface->index, statistics), LONGEST_FEC_WAIT);
+    got_optional(c, r, "the FEC counts");
+}
+
+/* NULL if there is none and `wanted` is false, or without memory. */
+static struct combined *find_counter(struct collection *c, enum statistic statistic, size_t slot, bool wanted)
+{
+    struct buffer *all = &((struct state *)c->state)->series;
+    const struct series new = {c->port->number, statistic, slot};
+    size_t count = BUFFER_COUNT(all, struct series);
+
+    FOREACH_N (series, BUFFER_ITEMS(all, struct series), count)
+        if (series->port == new.port && series->statistic == statistic && series->slot == slot)
+            return &series->counter;
+    if (!wanted || !buffer_add(all, &new, sizeof(new)))
+        return NULL;
+    return &BUFFER_ITEMS(all, struct series)[count].counter;
+}
+
+static void collect_series(struct collection *c, const struct sweep *sweep, enum statistic statistic,
+                           size_t slot)
+{
+    const struct treatment *treatment = &treatments[statistic];
+    const struct family *family = &families[statistic];
+    struct part parts[MAX_PHYSICAL_INTERFACES];
+    unsigned wrap_bits = NEVER_WRAPS;
+    bool any = false;
+
+    for (size_t i = 0; i < sweep->interfaces.count; i++) {
+        const struct statistic_reading *reading = &sweep->statistics[i].of[statistic][slot];
+
+        parts[i] = (struct part){sweep->interfaces.items[i].index, reading->known, reading->value};
+        wrap_bits = MAX(wrap_bits, reading->wrap_bits);
+        any |= reading->known;
+    }
+
+    /* A gauge is a counter without a past. */
+    struct combined gauge = {0},
+                    *counter = family->type == GAUGE ? &gauge : find_counter(c, statistic, slot, any);
+    if (!counter ||
+        !combined_update(counter, parts, sweep->interfaces.count, treatment->combination, wrap_bits))
+        return;
+    emit(c, family,
+         treatment->steps_per_unit > 0 ? REAL((double)counter->total / treatment->steps_per_unit)
+                                       : COUNT(counter->total),
+         LABELS(slot_names[slot]));
+
+    for (size_t i = 0; treatment->member_error && i < sweep->interfaces.count; i++) {
+        const struct interface *member = &sweep->interfaces.items[i];
+
+        if (*member->bond && parts[i].known)
+            emit(c, &families[MEMBER_ERRORS], COUNT(counter->counters[i].total),
+                 LABELS(member->bond, member->name, treatment->member_error));
+    }
+}
+
+/* Drivers list these for all eight priorities, of which a site uses two or three. */
+static bool is_for_used_priorities(enum statistic statistic)
+{
+    return statistic >= PRIORITY_BYTES_IN && statistic <= ECN_MARKS;
+}
+
+static unsigned find_used_priorities(const struct statistics *statistics)
+{
+    unsigned used = 0;
+
+    for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
+        for (size_t slot = 0; is_for_used_priorities(statistic) && slot < SLOTS; slot++)
+            used |= (unsigned)(statistics->of[statistic][slot].value > 0) << slot;
+    return used;
+}
+
+static void collect_port(struct collection *c, struct port *port)
+{
+    struct port_state *state = c->port_state;
+    AUTO_FREE struct sweep *sweep = NULL;
+    struct interfaces interfaces;
+    int r = port_find_ethtool_interfaces(port, &interfaces);
+
+    if (r == 0 && interfaces.count == 0)
+        return;
+    if (r < 0 || !(sweep = calloc(1, sizeof(*sweep)))) {
+        got(c, r < 0 ? r : -ENOMEM, "the interfaces");
+        return;
+    }
+
+    sweep->interfaces = interfaces;
+    for (size_t i = 0; i < interfaces.count; i++) {
+        read_interface(c, &interfaces.items[i], &state->fec[i], &sweep->statistics[i]);
+        state->used_priorities |= find_used_priorities(&sweep->statistics[i]);
+    }
+    for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
+        for (size_t slot = 0; slot < SLOTS; slot++)
+            if (!is_for_used_priorities(statistic) || state->used_priorities >> slot & 1)
+                collect_series(c, sweep, statistic, slot);
+}
+
+static void release(void *state)
+{
+    buffer_done(&((struct state *)state)->series);
+}
+
+const struct collector ethtool_collector = {
+    .name = "ethtool",
+    .help = "Pause frames, discards, CRC and FEC errors of Ethernet ports",
+    .scope = SCOPE_DEVICE_ASIDE,
+    .interval = MINUTE,
+    .patience = 30 * SECOND,
+    FAMILIES(families),
+    .state_size = sizeof(struct state),
+    .port_state_size = sizeof(struct port_state),
+    .collect_port = collect_port,
+    .release = release,
+};

@@ -1,0 +1,234 @@
+#include "lib/net/transceiver.h"
+
+#include <errno.h>
+
+#include "lib/text.h"
+
+#define MAIN_ADDRESS 0x50
+#define SFP_DIAGNOSTICS_ADDRESS 0x51
+#define EEPROM_PAGE_SIZE 256
+
+#define BIT(number) (1U << (number))
+#define ALL_MONITORS (BIT(MONITORS) - 1)
+#define LANE_MONITORS (ALL_MONITORS & ~(BIT(FIRST_LANE_MONITOR) - 1))
+
+/* What the module says that it can measure. */
+struct abilities {
+    unsigned monitors, lanes; /* a bit for each */
+    unsigned bias_factor;
+    bool has_thresholds;
+};
+
+struct module {
+    eeprom_reader *read;
+    void *data;
+    /* The lower half of the main address, and the upper half of its page 0. */
+    uint8_t identity[EEPROM_PAGE_SIZE];
+};
+
+/* Where a standard keeps things. Offsets are within their page. */
+struct layout {
+    struct eeprom_range identity, module_values, lane_values, thresholds;
+    uint8_t vendor, part, serial;
+    uint8_t value_offsets[MONITORS], threshold_offsets[MONITORS];
+    int (*find_abilities)(const struct module *module, struct abilities *ret);
+};
+
+/* How many of each monitor's steps make a degree, volt, ampere or watt. */
+static const double steps_per_unit[MONITORS] = {256, 1e4, 5e5, 1e7, 1e7};
+
+static int fetch(const struct module *module, const struct eeprom_range *range,
+                 uint8_t page[static EEPROM_PAGE_SIZE])
+{
+    return module->read(module->data, range, page + range->offset);
+}
+
+static int find_sff8472_abilities(const struct module *module, struct abilities *ret)
+{
+    enum { DIAGNOSTICS = 92, NEEDS_ADDRESS_CHANGE = BIT(2), CALIBRATED = BIT(5), IMPLEMENTED = BIT(6) };
+    unsigned type = module->identity[DIAGNOSTICS] & (NEEDS_ADDRESS_CHANGE | CALIBRATED | IMPLEMENTED);
+
+    *ret = (struct abilities){type == (CALIBRATED | IMPLEMENTED) ? ALL_MONITORS : 0, 0x1, 1, true};
+    return 0;
+}
+
+static int find_sff8636_abilities(const struct module *module, struct abilities *ret)
+{
+    enum { STATUS = 2, NOT_READY = BIT(0), FLAT_MEMORY = BIT(2) };
+    enum { TECHNOLOGY = 147, PASSIVE_COPPER = 0xa, ACTIVE_COPPER = 0xc };
+    enum { DIAGNOSTICS = 220, MEASURES_TRANSMIT_POWER = BIT(2) };
+    const uint8_t *identity = module->identity;
+    unsigned technology = identity[TECHNOLOGY] >> 4;
+
+    *ret = (struct abilities){ALL_MONITORS, 0xf, 1, !(identity[STATUS] & FLAT_MEMORY)};
+    if (!(identity[DIAGNOSTICS] & MEASURES_TRANSMIT_POWER))
+        ret->monitors &= ~BIT(MONITOR_TRANSMIT_POWER);
+    if (technology >= ACTIVE_COPPER)
+        ret->monitors &= ~LANE_MONITORS;
+    if (identity[STATUS] & NOT_READY || (technology >= PASSIVE_COPPER && technology < ACTIVE_COPPER))
+        ret->monitors = 0;
+    return 0;
+}
+
+static int find_cmis_abilities(const struct module *module, struct abilities *ret)
+{
+    enum { STATUS = 2, FLAT_MEMORY = BIT(7), ABSENT_LANES = 210 };
+    enum { MODULE_MONITORS = 159, LANE_MONITORS_AND_FACTOR = 160, RESERVED_FACTOR = 3 };
+    uint8_t page[EEPROM_PAGE_SIZE];
+
+    *ret = (struct abilities){0};
+    if (module->identity[STATUS] & FLAT_MEMORY)
+        return 0;
+    int r = fetch(module, &(struct eeprom_range){MAIN_ADDRESS, 0x01, MODULE_MONITORS, 2}, page);
+    if (r < 0)
+        return r;
+
+    /* Its two and three bits for the monitors are in the order of enum monitor. */
+    unsigned of_lanes = page[LANE_MONITORS_AND_FACTOR], factor = of_lanes >> 3 & 0x3;
+    *ret = (struct abilities){
+        .monitors = (page[MODULE_MONITORS] & 0x3U) | (of_lanes & 0x7) << FIRST_LANE_MONITOR,
+        .lanes = module->identity[ABSENT_LANES] ^ 0xffU,
+        .bias_factor = BIT(factor),
+        .has_thresholds = true,
+    };
+    if (factor == RESERVED_FACTOR)
+        ret->monitors &= ~BIT(MONITOR_BIAS);
+    return 0;
+}
+
+static const struct layout sff8472 = {
+    .identity = {MAIN_ADDRESS, 0, 20, 73},
+    .module_values = {SFP_DIAGNOSTICS_ADDRESS, 0, 96, 4},
+    .lane_values = {SFP_DIAGNOSTICS_ADDRESS, 0, 100, 6},
+    .thresholds = {SFP_DIAGNOSTICS_ADDRESS, 0, 0, 40},
+    .vendor = 20,
+    .part = 40,
+    .serial = 68,
+    .value_offsets = {96, 98, 100, 102, 104},
+    .threshold_offsets = {0, 8, 16, 24, 32},
+    .find_abilities = find_sff8472_abilities,
+};
+
+static const struct layout sff8636 = {
+    .identity = {MAIN_ADDRESS, 0, 147, 74},
+    .module_values = {MAIN_ADDRESS, 0, 22, 6},
+    .lane_values = {MAIN_ADDRESS, 0, 34, 24},
+    .thresholds = {MAIN_ADDRESS, 0x03, 128, 72},
+    .vendor = 148,
+    .part = 168,
+    .serial = 196,
+    .value_offsets = {22, 26, 42, 50, 34},
+    .threshold_offsets = {128, 144, 184, 192, 176},
+    .find_abilities = find_sff8636_abilities,
+};
+
+static const struct layout cmis = {
+    .identity = {MAIN_ADDRESS, 0, 129, 82},
+    .module_values = {MAIN_ADDRESS, 0, 14, 4},
+    .lane_values = {MAIN_ADDRESS, 0x11, 154, 48},
+    .thresholds = {MAIN_ADDRESS, 0x02, 128, 72},
+    .vendor = 129,
+    .part = 148,
+    .serial = 166,
+    .value_offsets = {14, 16, 170, 154, 186},
+    .threshold_offsets = {128, 136, 184, 176, 192},
+    .find_abilities = find_cmis_abilities,
+};
+
+/* By SFF-8024's identifier, the first byte of every module. */
+static const struct module_type {
+    const char *name;
+    const struct layout *layout;
+} types[UINT8_MAX + 1] = {
+    [0x03] = {"SFP", &sff8472},    [0x0c] = {"QSFP", &sff8636},   [0x0d] = {"QSFP+", &sff8636},
+    [0x11] = {"QSFP28", &sff8636}, [0x18] = {"QSFP-DD", &cmis},   [0x19] = {"OSFP", &cmis},
+    [0x1b] = {"DSFP", &cmis},      [0x1e] = {"QSFP-CMIS", &cmis}, [0x1f] = {"SFP-DD", &cmis},
+    [0x20] = {"SFP-CMIS", &cmis},
+};
+
+static void take_text(char text[static MODULE_TEXT_LENGTH + 1], const uint8_t *field)
+{
+    memcpy(text, field, MODULE_TEXT_LENGTH);
+    text_trim(text, strnlen(text, MODULE_TEXT_LENGTH));
+}
+
+/* The one at `place` in a run of big-endian 16-bit numbers. */
+static double decode(enum monitor monitor, const struct abilities *abilities, const uint8_t *run,
+                     size_t place)
+{
+    int steps = run[2 * place] << 8 | run[2 * place + 1];
+
+    if (monitor == MONITOR_TEMPERATURE && steps > INT16_MAX)
+        steps -= UINT16_MAX + 1;
+    return steps * (monitor == MONITOR_BIAS ? (double)abilities->bias_factor : 1) / steps_per_unit[monitor];
+}
+
+static void take_monitor(enum monitor monitor, const struct abilities *abilities, const uint8_t *values,
+                         const uint8_t *thresholds, struct monitor_readings *ret)
+{
+    struct monitor_readings readings = {.lanes = monitor < FIRST_LANE_MONITOR ? 0x1 : abilities->lanes};
+    bool is_blank = true;
+
+    for (size_t lane = 0; lane < MAX_MODULE_LANES; lane++) {
+        if (readings.lanes & BIT(lane))
+            readings.values[lane] = decode(monitor, abilities, values, lane);
+        is_blank &= readings.values[lane] == 0;
+    }
+    for (enum threshold threshold = 0; threshold < THRESHOLDS; threshold++)
+        readings.thresholds[threshold] = decode(monitor, abilities, thresholds, threshold);
+    readings.has_thresholds = readings.thresholds[HIGH_ALARM] > readings.thresholds[LOW_ALARM];
+
+    /* Many cables leave a monitor out without saying so. One that is there has limits, even when all is dark.
+     */
+    if (!is_blank || readings.has_thresholds)
+        *ret = readings;
+}
+
+static int read_monitors(const struct module *module, const struct layout *layout, struct transceiver *ret)
+{
+    uint8_t of_module[EEPROM_PAGE_SIZE], of_lanes[EEPROM_PAGE_SIZE], thresholds[EEPROM_PAGE_SIZE];
+    struct abilities abilities;
+    int r = layout->find_abilities(module, &abilities);
+
+    if (r < 0 || abilities.monitors == 0)
+        return r;
+    r = fetch(module, &layout->module_values, of_module);
+    if (r == 0 && abilities.monitors & LANE_MONITORS)
+        r = fetch(module, &layout->lane_values, of_lanes);
+    if (r < 0)
+        return r;
+
+    /* A driver that cannot turn pages refuses this one as out of range, and the values stand without it. */
+    r = abilities.has_thresholds ? fetch(module, &layout->thresholds, thresholds) : -EINVAL;
+    if (r < 0)
+        memset(thresholds, 0, sizeof(thresholds));
+    for (enum monitor monitor = 0; monitor < MONITORS; monitor++)
+        if (abilities.monitors & BIT(monitor))
+            take_monitor(monitor, &abilities,
+                         (monitor < FIRST_LANE_MONITOR ? of_module : of_lanes) +
+                             layout->value_offsets[monitor],
+                         thresholds + layout->threshold_offsets[monitor], &ret->monitors[monitor]);
+    return r == -EINVAL ? 0 : r;
+}
+
+int transceiver_read(eeprom_reader *read_eeprom, void *data, struct transceiver *ret)
+{
+    struct module module = {read_eeprom, data};
+    int r = fetch(&module, &(struct eeprom_range){MAIN_ADDRESS, 0, 0, 3}, module.identity);
+    const struct module_type *type = &types[module.identity[0]];
+
+    *ret = (struct transceiver){0};
+    if (r < 0)
+        return r;
+    if (!type->layout)
+        return -EMEDIUMTYPE;
+    r = fetch(&module, &type->layout->identity, module.identity);
+    if (r < 0)
+        return r;
+
+    ret->type = type->name;
+    take_text(ret->vendor, module.identity + type->layout->vendor);
+    take_text(ret->part, module.identity + type->layout->part);
+    take_text(ret->serial, module.identity + type->layout->serial);
+    return read_monitors(&module, type->layout, ret);
+}
