@@ -16,6 +16,7 @@
 struct errand {
     view_consumer *consume;
     void *data;
+    bool quiet;
     sd_event *event;
 };
 
@@ -49,6 +50,12 @@ static _Noreturn void be_child(const struct plan *plan, struct errand *errand, i
                                int to_parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (errand->quiet) {
+        AUTO_CLOSE int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+        for (int fd = STDIN_FILENO; fd <= (log_level < LOG_DEBUG ? STDERR_FILENO : STDOUT_FILENO); fd++)
+            dup2(nowhere, fd);
+    }
 
     struct ending ending = run_errand(plan, errand, failure_status);
     fflush(NULL);
@@ -61,9 +68,8 @@ static _Noreturn void be_child(const struct plan *plan, struct errand *errand, i
     exit(ending.status);
 }
 
-int poll_once(struct plan *plan, view_consumer *consume, void *data, int failure_status)
+static int send_child(struct plan *plan, struct errand errand, int failure_status)
 {
-    struct errand errand = {.consume = consume, .data = data};
     struct ending ending = {0};
     int channel[2], status;
 
@@ -87,4 +93,14 @@ int poll_once(struct plan *plan, view_consumer *consume, void *data, int failure
     if (WIFSIGNALED(status) && WTERMSIG(status) != SIGPIPE)
         log_error("the poll was ended by signal %d", WTERMSIG(status));
     return WIFEXITED(status) ? WEXITSTATUS(status) : failure_status;
+}
+
+int poll_once(struct plan *plan, view_consumer *consume, void *data, int failure_status)
+{
+    return send_child(plan, (struct errand){consume, data}, failure_status);
+}
+
+int poll_once_quietly(struct plan *plan, view_consumer *consume, void *data, int failure_status)
+{
+    return send_child(plan, (struct errand){consume, data, .quiet = true}, failure_status);
 }

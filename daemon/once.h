@@ -12,3 +12,7 @@ typedef int view_consumer(const struct view *view, void *data);
  * exit.
  */
 int poll_once(struct plan *plan, view_consumer *consume, void *data, int failure_status);
+
+/* The same with a child that holds none of our standard streams, so that not even a killed one delays a
+ * reader. */
+int poll_once_quietly(struct plan *plan, view_consumer *consume, void *data, int failure_status);

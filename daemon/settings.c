@@ -3,11 +3,9 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "daemon/config/values.h"
 #include "lib/log.h"
-#include "lib/units.h"
 
-#define SHORTEST_INTERVAL (100 * MILLISECOND)
-#define LONGEST_INTERVAL (24 * HOUR)
 #define MOST_COLLECTORS (sizeof(collector_set) * CHAR_BIT)
 
 struct pattern {
@@ -19,7 +17,7 @@ struct choice {
     bool given, on;
 };
 
-static const char *sysfs, *procfs, *rootfs;
+static const char *sysfs, *procfs, *rootfs, *config_file, *state_directory;
 static struct pattern include, exclude;
 static struct choice choices[MOST_COLLECTORS];
 static bool disable_defaults;
@@ -39,16 +37,6 @@ static const char *parse_pattern(const char *text, void *target)
         return "a POSIX extended regular expression (write [0-9] for \\d)";
     pattern->given = regcomp(&pattern->compiled, text, REG_EXTENDED | REG_NOSUB) == 0;
     return pattern->given ? NULL : "a POSIX extended regular expression";
-}
-
-static const char *parse_interval(const char *text, void *target)
-{
-    usec_t value;
-
-    if (parse_duration(text, &value) < 0 || value < SHORTEST_INTERVAL || value > LONGEST_INTERVAL)
-        return "a duration from 100ms to 24h, such as 5s";
-    *(usec_t *)target = value;
-    return NULL;
 }
 
 static const char *parse_log_level(const char *text, void *target)
@@ -94,7 +82,11 @@ static const char *parse_virtual_functions(const char *text, void *target)
 }
 
 const struct flag general_flags[] = {
-    {"poll.interval", "DURATION", "5s", parse_interval, &interval, "How often to read the adapters"},
+    {"config.file", "FILE", NULL, flag_text, &config_file,
+     "YAML with what to expect, thresholds, silences and intervals"},
+    {"state.directory", "DIR", NULL, flag_text, &state_directory,
+     "For the checks' history (default: $STATE_DIRECTORY, or " DEFAULT_STATE_DIRECTORY ")"},
+    {"poll.interval", "DURATION", "5s", value_interval, &interval, "How often to read the adapters"},
     {"device.include", "REGEX", NULL, parse_pattern, &include, "Read only the devices whose name matches"},
     {"device.exclude", "REGEX", NULL, parse_pattern, &exclude, "Never open the devices whose name matches"},
     {"device.virtual-functions", "MODE", "basic", parse_virtual_functions, &full_virtual_functions,
@@ -141,4 +133,55 @@ int settings_make_plan(struct host *host, struct plan *plan)
         if (choices[i].given ? choices[i].on : !collectors[i]->off_by_default && !disable_defaults)
             plan->enabled |= COLLECTOR_BIT(i);
     return 0;
+}
+
+const char *settings_config_file(void)
+{
+    return config_file;
+}
+
+void settings_apply_config(struct plan *plan, const struct config *config)
+{
+    memcpy(plan->collector_intervals, config->intervals, sizeof(plan->collector_intervals));
+}
+
+int settings_load_config(struct plan *plan, struct config *config)
+{
+    int r = config_load(config, config_file);
+
+    if (r < 0)
+        return log_failure(r, "%s", config->document.error);
+    settings_apply_config(plan, config);
+    return 0;
+}
+
+/* systemd joins several folders with colons. */
+static const char *first_in(const char *variable, char folder[static PATH_MAX])
+{
+    const char *list = getenv(variable);
+
+    if (list)
+        text_copy(folder, MIN(strcspn(list, ":") + 1, PATH_MAX), list);
+    return list ? if_known(folder) : NULL;
+}
+
+const char *settings_state_directory(const struct host *host)
+{
+    static char folder[PATH_MAX];
+    const char *given = state_directory ? state_directory : first_in("STATE_DIRECTORY", folder);
+
+    return given || !host->live ? given : DEFAULT_STATE_DIRECTORY;
+}
+
+const char *settings_runtime_directory(const struct host *host)
+{
+    static char folder[PATH_MAX];
+    const char *given = first_in("RUNTIME_DIRECTORY", folder);
+
+    return given || !host->live ? given : DEFAULT_RUNTIME_DIRECTORY;
+}
+
+bool settings_name_state_directory(void)
+{
+    return state_directory;
 }

@@ -3,9 +3,19 @@
 #include "daemon/version.h"
 #include "lib/exposition.h"
 
-enum { BUILD_INFO, RECORDING, SUCCESS, DURATION, LAST_SUCCESS, ERRORS };
+enum { BUILD_INFO = VERDICT_FAMILIES, RECORDING, SUCCESS, DURATION, LAST_SUCCESS, ERRORS };
 
 const struct family exporter_families[] = {
+    [FAMILY_CHECK_STATUS] = {PER_NODE,
+                             GAUGE,
+                             "hca_check_status",
+                             "One health check: 0 healthy, 1 warning, 2 critical. Absent where it does not "
+                             "apply or cannot be made.",
+                             {"check", "device", "port"}},
+    [FAMILY_VERDICT] = {PER_NODE, GAUGE, "hca_check_verdict",
+                        "The verdict on the node: 0 healthy, 1 warning, 2 critical, 3 could not tell."},
+    [FAMILY_CONFIG_LOADED] = {PER_NODE, GAUGE, "hca_exporter_config_last_reload_successful",
+                              "0 while the configuration file is bad and an earlier one is in use."},
     [BUILD_INFO] =
         {PER_NODE, GAUGE, "hca_exporter_build_info", "The exporter's version.", {"version", "revision"}},
     [RECORDING] = {PER_NODE, GAUGE, "hca_exporter_recording",
@@ -50,7 +60,7 @@ static void describe(struct builder *builder, const struct report *report)
 int view_render(const struct view *view, collector_set selection, struct buffer *out)
 {
     CLEANUP(builder_done) struct builder builder = {0};
-    AUTO_FREE const struct block **blocks = calloc(view->count + 1, sizeof(*blocks));
+    AUTO_FREE const struct block **blocks = calloc(view->count + 2, sizeof(*blocks));
     size_t count = 0;
 
     if (!blocks)
@@ -69,5 +79,7 @@ int view_render(const struct view *view, collector_set selection, struct buffer 
     if (!own)
         return -ENOMEM;
     blocks[count++] = own;
+    if (view->verdict)
+        blocks[count++] = view->verdict;
     return exposition_render(out, blocks, count);
 }

@@ -5,8 +5,9 @@
 
 /* The standing of one collector on one device, or on the node. */
 struct report {
-    size_t collector;          /* its place in the table */
-    const char *device;        /* NULL for the node */
+    size_t collector; /* its place in the table */
+    /* NULL for the node. In the next view it has the same address, unless the device was created anew. */
+    const char *device;
     const struct block *block; /* NULL once withdrawn */
     struct outcome outcome;    /* of the last run that finished; `failed` also while withdrawn */
     bool stalled;              /* its worker is stuck in a read */
@@ -19,10 +20,12 @@ struct view {
     const struct report *reports;
     size_t count;
     collector_set enabled;
-    bool ready; /* every first poll has finished or been given up on */
+    bool ready;                  /* every first poll has finished or been given up on */
+    const struct block *verdict; /* the health checks' samples; NULL until they have seen this view */
 };
 
 /* What the exporter says about itself, besides its collectors' families. */
+enum { FAMILY_CHECK_STATUS, FAMILY_VERDICT, FAMILY_CONFIG_LOADED, VERDICT_FAMILIES };
 extern const struct family exporter_families[];
 extern const size_t exporter_family_count;
 

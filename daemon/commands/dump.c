@@ -1,6 +1,8 @@
 /* One poll, as exposition text. */
 #include "daemon/commands/command.h"
+#include "daemon/health/state.h"
 #include "daemon/once.h"
+#include "daemon/settings.h"
 #include "lib/file.h"
 #include "lib/log.h"
 
@@ -11,11 +13,16 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int write_exposition(const struct view *view, UNUSED void *data)
+static int write_exposition(const struct view *view, void *config)
 {
+    CLEANUP(health_done) struct health health = {.config = config};
     CLEANUP(buffer_done) struct buffer text = {0};
     bool to_file = output && !equal(output, "-");
-    int r = view_render(view, view->enabled, &text);
+
+    health_evaluate_once(&health, view, settings_state_directory(view->host));
+    if (*health.notes[NOTE_HISTORY_LOAD])
+        log_warning("%s", health.notes[NOTE_HISTORY_LOAD]);
+    int r = view_render(&health.view, view->enabled, &text);
 
     /* Readable by all, as node_exporter's textfile collector needs. */
     if (r == 0)
@@ -29,10 +36,14 @@ static int write_exposition(const struct view *view, UNUSED void *data)
 
 static int run(struct plan *plan, UNUSED const char *operand)
 {
+    CLEANUP(config_done) struct config config;
+
+    if (settings_load_config(plan, &config) < 0)
+        return EXIT_USAGE;
     /* They would describe a process that is gone, and clash with those of the node_exporter that reads the
      * file. */
     plan->enabled &= ~COLLECTOR_BIT(collector_index("process"));
-    return poll_once(plan, write_exposition, NULL, EXIT_FAILURE);
+    return poll_once(plan, write_exposition, &config, EXIT_FAILURE);
 }
 
 const struct command dump_command = {

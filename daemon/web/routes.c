@@ -56,6 +56,16 @@ static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct s
                     : http_reply_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
 }
 
+/* 200 whatever the verdict: it is in the body, and a failed request must mean that there is none. */
+static enum MHD_Result serve_health(struct MHD_Connection *connection, struct site *site)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+
+    if (health_render_json(site->health, &text) < 0)
+        return http_reply_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
+    return http_reply(connection, MHD_HTTP_OK, http_response_new("application/json", text.data, text.size));
+}
+
 /* About the exporter and never the adapters: a supervisor must not restart it for a bad cable. */
 static enum MHD_Result serve_healthy(struct MHD_Connection *connection, UNUSED struct site *site)
 {
@@ -84,10 +94,8 @@ enum MHD_Result route_request(struct MHD_Connection *connection, const char *pat
         const char *path;
         enum MHD_Result (*serve)(struct MHD_Connection *connection, struct site *site);
     } routes[] = {
-        {"/metrics", serve_metrics},
-        {"/-/healthy", serve_healthy},
-        {"/-/ready", serve_ready},
-        {"/", serve_index},
+        {"/metrics", serve_metrics}, {"/health", serve_health}, {"/-/healthy", serve_healthy},
+        {"/-/ready", serve_ready},   {"/", serve_index},
     };
 
     FOREACH (route, routes)

@@ -1,6 +1,7 @@
 /* What each path answers. */
 #pragma once
 
+#include "daemon/health/health.h"
 #include "daemon/scheduler.h"
 #include "daemon/web/http.h"
 #include "daemon/web/pages.h"
@@ -8,6 +9,7 @@
 /* What the answers are made from. */
 struct site {
     const struct view *view;
+    const struct health *health;
     struct pages pages;
     struct scheduler *scheduler;
 };

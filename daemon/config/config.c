@@ -1,0 +1,293 @@
+#include "daemon/config/config.h"
+
+#include "daemon/config/values.h"
+#include "lib/probe/report.h"
+
+#define AT(member) offsetof(struct config, member)
+/* For a map whose keys fill the same structure as its parent's, or a key that fills several members. */
+#define WHOLE 0
+
+const struct config default_config = {
+    .hold = 30 * SECOND,
+    .grace = 5 * MINUTE,
+    .flaps = {.window = 12 * HOUR, .burst = MINUTE, .warning = 1, .critical = 3},
+    .errors = {.window = 12 * MINUTE, .minimum = 3, .warning = 1e-14, .critical = 1e-12},
+    .pauses = {.window = MINUTE, .warning = 0.5},
+    .pcie_error_window = 12 * HOUR,
+    .temperature_margin = 5,
+    .loopback = {.warning = PROBE_HEALTHY_SHARE, .runs = 2},
+};
+
+typedef int item_reader(struct document *document, const struct item *item, void *target);
+
+/* Reads each item into a new array, and returns that, or NULL on failure. */
+static void *read_each(struct document *document, const struct item *list, size_t size, item_reader *read)
+{
+    if (list->count > MAX_RULES) {
+        document_fail(document, list, "more than %d entries", MAX_RULES);
+        return NULL;
+    }
+
+    char *array = document_allocate(document, list->count, size);
+    for (size_t i = 0; array && i < list->count; i++)
+        if (read(document, &list->items[i], array + i * size) < 0)
+            return NULL;
+    return array;
+}
+
+/* A single value stands for a list of one. */
+static struct item as_list(const struct item *item)
+{
+    if (item->kind == ITEM_LIST || item->kind == ITEM_EMPTY)
+        return *item;
+    return (struct item){ITEM_LIST, item->line, item->key, .items = item, .count = 1};
+}
+
+/* Fills a LIST_OF or a struct patterns, and yields the result. */
+#define READ_EACH(document, item, list, read)                                                                \
+    ((list).count = (item)->count,                                                                           \
+     ((list).items = read_each(document, item, sizeof(*(list).items), read)) ? 0 : -EINVAL)
+
+static int read_pattern(struct document *document, const struct item *item, void *target)
+{
+    return document_read_text(document, item, value_pattern, target);
+}
+
+static int read_patterns(struct document *document, const struct item *item, void *target)
+{
+    const struct item list = as_list(item);
+
+    return READ_EACH(document, &list, *(struct patterns *)target, read_pattern);
+}
+
+/* Lets `device` be written as findings name a port: mlx5_0:1. */
+static int finish_selector(struct document *document, const struct item *item, struct selector *selector)
+{
+    if (!selector->device)
+        return 0;
+
+    size_t size = strlen(selector->device) + 1;
+    char *device = document_allocate(document, 1, size);
+    if (!device)
+        return -ENOMEM;
+    selector->device = memcpy(device, selector->device, size);
+
+    int port = split_port(device);
+    if (port != NO_PORT && selector->port != NO_PORT)
+        return document_fail(document, item, "the port is given twice, in 'device' and in 'port'");
+    selector->port = MAX(selector->port, port);
+    return 0;
+}
+
+static int read_expectation(struct document *document, const struct item *item, void *target)
+{
+    static const struct field fields[] = {
+        {"device", offsetof(struct expectation, selector.device), value_pattern},
+        {"port", offsetof(struct expectation, selector.port), value_port},
+        {"link_layer", offsetof(struct expectation, link_layer), value_link_layer},
+        {"state", offsetof(struct expectation, use), value_use},
+        {"rate", offsetof(struct expectation, rate), value_rate},
+        {"speed", offsetof(struct expectation, speed), value_speed},
+        {"lanes", offsetof(struct expectation, lanes), value_lanes},
+        {0},
+    };
+    struct expectation *rule = target;
+
+    *rule = (struct expectation){.selector.port = NO_PORT, .speed = SPEED_UNKNOWN};
+    int r = document_read_map(document, item, fields, rule);
+    if (r == 0 && rule->use == USE_AS_SEEN && rule->rate == 0 && rule->speed == SPEED_UNKNOWN && !rule->lanes)
+        return document_fail(document, item, "this entry expects nothing; add state, rate, speed or lanes");
+    return r < 0 ? r : finish_selector(document, item, &rule->selector);
+}
+
+static int read_ports(struct document *document, const struct item *item, void *target)
+{
+    const struct item list = as_list(item);
+
+    return READ_EACH(document, &list, ((struct config *)target)->ports, read_expectation);
+}
+
+static int read_baseline(struct document *document, const struct item *item, void *target)
+{
+    static const struct field fields[] = {
+        {"minimum", offsetof(struct baseline, minimum), value_version},
+        {"versions", offsetof(struct baseline, versions), .read = read_patterns},
+        {0},
+    };
+    struct baseline *baseline = target;
+    int r = item->kind == ITEM_MAP ? document_read_map(document, item, fields, baseline)
+                                   : read_patterns(document, item, &baseline->versions);
+
+    baseline->board_id = item->key;
+    if (r == 0 && !baseline->minimum && baseline->versions.count == 0)
+        return document_fail(document, item, "expected a version, a list of them, or 'minimum'");
+    return r;
+}
+
+static int read_baselines(struct document *document, const struct item *item, void *target)
+{
+    int r = document_expect(document, item, ITEM_MAP);
+
+    return r < 0 ? r : READ_EACH(document, item, ((struct config *)target)->baselines, read_baseline);
+}
+
+static int read_check_names(struct document *document, const struct item *item, void *target)
+{
+    const struct item list = as_list(item);
+
+    if (list.count == 0)
+        return document_fail(document, item, "expected the name of a check");
+    FOREACH_N (name, list.items, list.count) {
+        if (document_expect(document, name, ITEM_TEXT) < 0)
+            return -EINVAL;
+
+        enum check_id check = check_from_name(name->text);
+        if (check == CHECK_COUNT) {
+            CLEANUP(buffer_done) struct buffer known = {0};
+
+            FOREACH (row, checks)
+                buffer_printf(&known, "%s%s", known.size ? ", " : "", row->name);
+            return document_fail(document, name, "no check is called '%.40s'; expected one of %s", name->text,
+                                 buffer_text(&known));
+        }
+        *(uint32_t *)target |= UINT32_C(1) << check;
+    }
+    return 0;
+}
+
+static int read_silence(struct document *document, const struct item *item, void *target)
+{
+    static const struct field fields[] = {
+        {"check", offsetof(struct silence, checks), .read = read_check_names},
+        {"device", offsetof(struct silence, selector.device), value_pattern},
+        {"port", offsetof(struct silence, selector.port), value_port},
+        {"reason", offsetof(struct silence, reason), flag_text},
+        {0},
+    };
+    struct silence *silence = target;
+
+    silence->selector.port = NO_PORT;
+    int r = document_read_map(document, item, fields, silence);
+    if (r == 0 && !silence->checks && !silence->selector.device)
+        return document_fail(document, item, "a silence needs a check or a device");
+    if (!silence->checks)
+        silence->checks = UINT32_MAX;
+    return r < 0 ? r : finish_selector(document, item, &silence->selector);
+}
+
+static int read_silences(struct document *document, const struct item *item, void *target)
+{
+    const struct item list = as_list(item);
+
+    return READ_EACH(document, &list, ((struct config *)target)->silences, read_silence);
+}
+
+static int read_intervals(struct document *document, const struct item *item, void *target)
+{
+    struct field fields[LENGTH(default_config.intervals) + 1] = {0};
+
+    for (size_t i = 0; i < collector_count; i++)
+        fields[i] = (struct field){collectors[i]->name, i * sizeof(usec_t), value_interval};
+    return document_read_map(document, item, fields, target);
+}
+
+/* Defines the reader of a map whose keys are members of struct config. */
+#define SECTION(reader, ...)                                                                                 \
+    static int reader(struct document *document, const struct item *item, void *config)                      \
+    {                                                                                                        \
+        static const struct field fields[] = {__VA_ARGS__, {0}};                                             \
+        return document_read_map(document, item, fields, config);                                            \
+    }
+
+/* clang-format off */
+SECTION(read_expect,
+        {"devices", AT(expected_devices), flag_number},
+        {"active_ports", AT(expected_active_ports), flag_number},
+        {"ports", WHOLE, .read = read_ports},
+        {"firmware", WHOLE, .read = read_baselines})
+SECTION(read_deny,
+        {"drivers", AT(denied_drivers), .read = read_patterns})
+SECTION(read_flap_keys,
+        {"window", AT(flaps.window), value_window},
+        {"burst", AT(flaps.burst), flag_duration},
+        {"warning", AT(flaps.warning), value_flaps},
+        {"critical", AT(flaps.critical), value_flaps})
+SECTION(read_error_keys,
+        {"window", AT(errors.window), value_window},
+        {"minimum", AT(errors.minimum), value_count},
+        {"warning", AT(errors.warning), value_ratio},
+        {"critical", AT(errors.critical), value_ratio})
+SECTION(read_pause_storm,
+        {"window", AT(pauses.window), value_window},
+        {"warning", AT(pauses.warning), value_ratio})
+SECTION(read_pcie_errors,
+        {"window", AT(pcie_error_window), value_window})
+SECTION(read_temperature,
+        {"margin", AT(temperature_margin), value_degrees})
+SECTION(read_loopback_bandwidth,
+        {"warning", AT(loopback.warning), value_ratio},
+        {"runs", AT(loopback.runs), value_count})
+/* clang-format on */
+
+static int refuse_reversed(struct document *document, const struct item *item, double warning,
+                           double critical)
+{
+    return warning > critical ? document_fail(document, item, "warning (%g) must not be above critical (%g)",
+                                              warning, critical)
+                              : 0;
+}
+
+static int read_link_flap(struct document *document, const struct item *item, void *config)
+{
+    const struct flap_limits *limits = &((struct config *)config)->flaps;
+    int r = read_flap_keys(document, item, config);
+
+    return r < 0 ? r : refuse_reversed(document, item, (double)limits->warning, (double)limits->critical);
+}
+
+static int read_link_errors(struct document *document, const struct item *item, void *config)
+{
+    const struct error_limits *limits = &((struct config *)config)->errors;
+    int r = read_error_keys(document, item, config);
+
+    return r < 0 ? r : refuse_reversed(document, item, limits->warning, limits->critical);
+}
+
+/* clang-format off */
+SECTION(read_thresholds,
+        {"link_flap", WHOLE, .read = read_link_flap},
+        {"link_errors", WHOLE, .read = read_link_errors},
+        {"pause_storm", WHOLE, .read = read_pause_storm},
+        {"pcie_errors", WHOLE, .read = read_pcie_errors},
+        {"temperature", WHOLE, .read = read_temperature},
+        {"loopback_bandwidth", WHOLE, .read = read_loopback_bandwidth})
+SECTION(read_top,
+        {"hold", AT(hold), flag_duration},
+        {"grace", AT(grace), flag_duration},
+        {"expect", WHOLE, .read = read_expect},
+        {"deny", WHOLE, .read = read_deny},
+        {"thresholds", WHOLE, .read = read_thresholds},
+        {"silences", WHOLE, .read = read_silences},
+        {"intervals", AT(intervals), .read = read_intervals})
+/* clang-format on */
+
+int config_load(struct config *config, const char *path)
+{
+    *config = default_config;
+    int r = path ? document_load(&config->document, path) : 0;
+
+    return r < 0 ? r : read_top(&config->document, &config->document.root, config);
+}
+
+int config_parse(struct config *config, const char *name, const void *data, size_t size)
+{
+    *config = default_config;
+    int r = document_parse(&config->document, name, data, size);
+
+    return r < 0 ? r : read_top(&config->document, &config->document.root, config);
+}
+
+void config_done(struct config *config)
+{
+    document_done(&config->document);
+}

@@ -1,0 +1,51 @@
+/* Matching the configuration's patterns against devices, ports and versions. */
+#include <fnmatch.h>
+
+#include "daemon/config/config.h"
+
+#define USUAL_DOMAIN "0000:"
+
+bool pattern_matches(const char *pattern, const char *text)
+{
+    return text && fnmatch(pattern, text, FNM_CASEFOLD | FNM_NOESCAPE) == 0;
+}
+
+bool pattern_is_literal(const char *pattern)
+{
+    return !strpbrk(pattern, "*?[");
+}
+
+bool patterns_match(const struct patterns *patterns, const char *text)
+{
+    FOREACH_N (pattern, patterns->items, patterns->count)
+        if (pattern_matches(*pattern, text))
+            return true;
+    return false;
+}
+
+bool pattern_matches_device(const char *pattern, const char *name, const char *address)
+{
+    if (pattern_matches(pattern, name))
+        return true;
+    /* Without the colon, "*0" would be meant for mlx5_0 and match every first function. */
+    return address && strchr(pattern, ':') &&
+           (pattern_matches(pattern, address) ||
+            (starts_with(address, USUAL_DOMAIN) && pattern_matches(pattern, address + strlen(USUAL_DOMAIN))));
+}
+
+bool selector_matches(const struct selector *selector, const char *name, const char *address, int port)
+{
+    return (selector->port == NO_PORT || selector->port == port) &&
+           (!selector->device || pattern_matches_device(selector->device, name, address));
+}
+
+int split_port(char *text)
+{
+    char *colon = strrchr(text, ':');
+    uint64_t port;
+
+    if (!colon || colon == text || text_to_u64(colon + 1, &port) < 0 || port > MAX_PORT)
+        return NO_PORT;
+    *colon = '\0';
+    return (int)port;
+}

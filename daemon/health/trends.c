@@ -1,0 +1,212 @@
+#include "daemon/health/trends.h"
+
+/* Readings come a little early or late, and one that just misses the window's end should not double it. */
+#define NEARLY 0.9
+
+static bool is_fresh(const struct trail *trail, const struct tally *tally)
+{
+    return is_known(tally->total) && tally->stamp != trail->stamp;
+}
+
+/* The rise since the last reading. There is none at the first, nor when the counter falls. */
+static double follow(struct trail *trail, const struct tally *tally)
+{
+    if (!is_known(tally->total))
+        return 0;
+
+    double rise = trail->stamp && tally->total > trail->total ? tally->total - trail->total : 0;
+    *trail = (struct trail){tally->total, tally->stamp};
+    return rise;
+}
+
+static void remember(const struct observation *at, bool *flag)
+{
+    at->history->changed |= !*flag;
+    *flag = true;
+}
+
+void observe_device(const struct observation *at, struct device_record *record)
+{
+    if (record->facts->answers)
+        remember(at, &record->has_answered);
+    if (follow(&record->pcie_errors, &record->facts->pcie_errors) > 0 && at->settled) {
+        /* A stream of errors must not become a stream of writes. */
+        at->history->changed |= at->now / (instant)MINUTE != record->pcie_error_at / (instant)MINUTE;
+        record->pcie_error_at = at->now;
+    }
+}
+
+/* How often the link has dropped since the last look: by a counter, or without one as far as polls show. */
+static double count_drops(struct port_record *record, const struct port_facts *port)
+{
+    const struct tally *tally =
+        port_layer(port) == LAYER_ETHERNET ? &port->carrier_losses : &port->link_downed;
+    bool blind = !is_known(tally->total) || (tally == &port->link_downed && port->link_downed_saturated);
+    double drops = follow(&record->drops, tally);
+
+    if (blind && drops == 0 && record->had_link && is_known(port->state) && !port_has_link(port)) {
+        /* The counter would count this one again when it is back. */
+        record->drops = (struct trail){0};
+        drops = 1;
+    }
+    if (is_known(port->state))
+        record->had_link = port_has_link(port);
+    return drops;
+}
+
+static void drop_oldest_flap(struct port_record *record)
+{
+    memmove(record->flaps, record->flaps + 1, --record->flap_count * sizeof(*record->flaps));
+    record->confirmed_flaps -= record->confirmed_flaps > 0;
+}
+
+static void add_drops(const struct observation *at, struct port_record *record, double drops)
+{
+    size_t count = record->flap_count;
+
+    if (count == 0 || at->now - record->flaps[count - 1].at >= (instant)at->config->flaps.burst) {
+        if (count == LENGTH(record->flaps))
+            drop_oldest_flap(record);
+        record->flaps[record->flap_count++] = (struct flap){.at = at->now};
+    }
+
+    struct flap *flap = &record->flaps[record->flap_count - 1];
+    flap->drops = (uint64_t)MIN((double)flap->drops + drops, UINT32_MAX);
+}
+
+/* A drop is a flap once the link is back. Shutting down and unloading the driver drop it too, for good. */
+static void observe_flaps(const struct observation *at, struct port_record *record,
+                          const struct port_facts *port, double drops)
+{
+    if (drops > 0 && at->settled && record->was_active)
+        add_drops(at, record, drops);
+    while (record->flap_count > 0 && at->now - record->flaps[0].at >= (instant)at->config->flaps.window)
+        drop_oldest_flap(record);
+    while (port_has_link(port) && record->confirmed_flaps < record->flap_count &&
+           at->now - record->flaps[record->confirmed_flaps].at >= (instant)at->config->hold) {
+        record->confirmed_flaps++;
+        at->history->changed = true;
+    }
+}
+
+/* Empties the slices that have left the window, and returns the place of the newest. */
+static size_t turn_ring(const struct observation *at, struct port_record *record)
+{
+    int64_t slice = at->now / (instant)(at->config->errors.window / ERROR_SLICES);
+    /* It goes back when a reload lengthens the window. */
+    int64_t steps =
+        slice < record->error_slice ? ERROR_SLICES : MIN(slice - record->error_slice, ERROR_SLICES);
+
+    for (int64_t step = 0; step < steps; step++)
+        FOREACH (trend, record->errors)
+            trend->slices[(slice - step + ERROR_SLICES) % ERROR_SLICES] = 0;
+    record->error_slice = slice;
+    return (size_t)(slice % ERROR_SLICES);
+}
+
+/* A link makes errors as it goes down and as it trains, so those on either side of a drop are left out. */
+static void observe_errors(const struct observation *at, struct port_record *record,
+                           const struct port_facts *port, bool dropped)
+{
+    const struct trail *recoveries = &record->errors[ERROR_RECOVERY].trail;
+    bool recovered = recoveries->stamp && port->errors[ERROR_RECOVERY].total > recoveries->total;
+    size_t newest = turn_ring(at, record);
+
+    for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++) {
+        struct error_trend *trend = &record->errors[kind];
+        bool disturbed = dropped || (recovered && kind < ERROR_RECOVERY);
+        bool fresh = is_fresh(&trend->trail, &port->errors[kind]);
+        double rise = follow(&trend->trail, &port->errors[kind]);
+
+        if (!disturbed)
+            trend->slices[newest] += (float)trend->unproven;
+        trend->unproven = disturbed || trend->disturbed ? 0 : rise;
+        trend->disturbed = disturbed || (trend->disturbed && !fresh);
+    }
+}
+
+double trend_errors(const struct error_trend *trend)
+{
+    double errors = 0;
+
+    FOREACH (slice, trend->slices)
+        errors += *slice;
+    return errors;
+}
+
+static void measure_pauses(struct pause_trend *trend, const struct port_facts *port, double seconds)
+{
+    trend->measured = true;
+    trend->share = 0;
+    for (int direction = 0; direction < PAUSE_DIRECTIONS; direction++)
+        for (int priority = 0; priority < PAUSE_CLASSES; priority++) {
+            double paused =
+                port->paused[direction][priority].total - trend->before[direction][priority].total;
+
+            if (paused / seconds > trend->share) {
+                trend->share = MIN(paused / seconds, 1);
+                trend->direction = direction;
+                trend->priority = priority;
+            }
+        }
+}
+
+static void observe_pauses(const struct observation *at, struct pause_trend *trend,
+                           const struct port_facts *port)
+{
+    usec_t stamp = 0, elapsed = (usec_t)(at->now - trend->started_at);
+
+    FOREACH (direction, port->paused)
+        FOREACH (tally, *direction)
+            stamp = MAX(stamp, tally->stamp);
+    if (!stamp) {
+        trend->measured = false;
+        trend->stamp = 0;
+        return;
+    }
+
+    bool is_first = !trend->stamp;
+    bool ends_window = stamp != trend->stamp && (double)elapsed >= NEARLY * (double)at->config->pauses.window;
+    trend->stamp = stamp;
+    if (!is_first && ends_window)
+        measure_pauses(trend, port, to_seconds(elapsed));
+    if (is_first || ends_window) {
+        memcpy(trend->before, port->paused, sizeof(trend->before));
+        trend->started_at = at->now;
+    }
+}
+
+static void observe_probe(const struct observation *at, struct port_record *record,
+                          const struct port_facts *port)
+{
+    if (!is_known(port->probe_time) || !is_known(port->probe_bandwidth) ||
+        port->probe_time == record->probe_time)
+        return;
+    record->probe_time = port->probe_time;
+    record->slow_probes = port->probe_bandwidth < at->config->loopback.warning * port->probe_ceiling
+                              ? record->slow_probes + 1
+                              : 0;
+}
+
+static void observe_peer(struct port_record *record, const struct port_facts *port)
+{
+    const char *name =
+        port->peer_description && *port->peer_description ? port->peer_description : port->peer_guid;
+
+    if (name && port->peer_port &&
+        strlen(name) + strlen(port->peer_port) + sizeof(" port ") <= sizeof(record->peer))
+        stpcpy(stpcpy(stpcpy(record->peer, name), " port "), port->peer_port);
+}
+
+void observe_port(const struct observation *at, struct port_record *record, const struct port_facts *port)
+{
+    double drops = count_drops(record, port);
+
+    observe_flaps(at, record, port, drops);
+    observe_errors(at, record, port, drops > 0 || !port_has_link(port));
+    observe_pauses(at, &record->pauses, port);
+    observe_probe(at, record, port);
+    observe_peer(record, port);
+    if (at->settled && port_is_active(port))
+        remember(at, &record->was_active);
+}
