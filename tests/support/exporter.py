@@ -141,6 +141,7 @@ class Daemon:
         stopped_by_test = self.process.returncode is not None
         status, log = self.stop(), self.log
         self.folder.cleanup()
-        print(log)
+        if error:
+            print(log)
         assert error or stopped_by_test or status == 0, log
         assert "Sanitizer" not in log and "runtime error" not in log, log
