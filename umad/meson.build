@@ -1,4 +1,10 @@
 # The only program with access to umad. It takes no more code or libraries than it calls.
+umad_libraries = [dependency('threads'), dependency('libibumad'), dependency('libsystemd')]
+if get_option('b_sanitize') != 'none'
+  # Their tables refer to every function, so the linker can discard none.
+  umad_libraries += cc.find_library('unistring')
+endif
+
 executable('hca_exporter_umad',
   'main.c', 'serve.c',
   '../lib/mad/gate.c', '../lib/mad/query.c', '../lib/mad/transport.c',
@@ -6,7 +12,7 @@ executable('hca_exporter_umad',
   include_directories: root,
   c_args: '-ffunction-sections',
   link_args: '-Wl,--gc-sections',
-  dependencies: [dependency('threads'), dependency('libibumad'), dependency('libsystemd')],
+  dependencies: umad_libraries,
   install: true,
   install_dir: get_option('libexecdir'),
 )
