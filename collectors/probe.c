@@ -43,11 +43,20 @@ static const char *parse_interval(const char *text, void *target)
     return parse_duration(text, value) < 0 || *value == 0 ? "a duration above 0, such as 15m" : NULL;
 }
 
+static const char *parse_run_time(const char *text, void *target)
+{
+    usec_t *value = target;
+    bool fits = parse_duration(text, value) == 0 && *value >= 10 * MILLISECOND && *value <= 250 * MILLISECOND;
+
+    return fits ? NULL : "a duration from 10ms to 250ms";
+}
+
 static const struct flag flags[] = {
     {"probe.interval", "DURATION", "15m", parse_interval, &interval,
      "How often to probe each port, give or take a tenth"},
     {"probe.initial-delay", "DURATION", "1m", flag_duration, &initial_delay,
      "How long to leave a port alone after the start, or after it appears"},
+    {"probe.duration", "DURATION", "200ms", parse_run_time, &probe_duration, "How long to measure bandwidth"},
     {0},
 };
 
@@ -84,8 +93,9 @@ static void log_change(const struct port *port, const struct history *history,
     if (status != PROBE_OK)
         log_at(is_news ? level : LOG_DEBUG, "%s: the probe of port %d %s: %s", port->device->name,
                port->number, probe_failed(status) ? "failed" : "was skipped", report->detail);
-    else if (probe_failed(history->status))
-        log_info("%s: the probe of port %d works again", port->device->name, port->number);
+    else
+        log_at(probe_failed(history->status) ? LOG_INFO : LOG_DEBUG, "%s: the probe of port %d measured %s",
+               port->device->name, port->number, BIT_RATE_TEXT(probe_bandwidth(report)));
 }
 
 static void remember(struct history *history, const struct probe_report *report)

@@ -4,9 +4,9 @@
 
 #define CLEAR_LINE "\r\033[K"
 
-static double gigabits(double bytes_per_second)
+static double to_gigabits(double bytes)
 {
-    return bytes_per_second * 8 / 1e9;
+    return bytes * 8 / 1e9;
 }
 
 /* Two decimals as perftest gives, and more for figures that would otherwise be all zeros. */
@@ -26,7 +26,7 @@ static void print_table(const struct probe_report *report)
 {
     printf("%10s %12s %12s\n", "bytes", "Gb/s", "Mmsg/s");
     FOREACH_N (point, report->points, report->point_count) {
-        double bandwidth = gigabits(point->bandwidth);
+        double bandwidth = to_gigabits(point->bandwidth);
         double rate = point->bandwidth / (double)point->message_size / 1e6;
 
         printf("%10zu %12.6f %12.6f\n", point->message_size, bandwidth, rate);
@@ -35,13 +35,13 @@ static void print_table(const struct probe_report *report)
 
 static void print_measurement(const struct probe_request *request, const struct probe_report *report)
 {
-    double bandwidth = gigabits(probe_bandwidth(report)), ceiling = probe_ceiling(report);
+    double bandwidth = to_gigabits(probe_bandwidth(report)), ceiling = probe_ceiling(report);
 
     printf("%s %s%.*f Gb/s", request->reads ? "read" : "write", request->sweep ? "at best " : "",
            decimals(bandwidth), bandwidth);
     if (ceiling > 0)
         printf(", %.1f%% of %s %.4g Gb/s%s", 100 * probe_bandwidth(report) / ceiling,
-               ceiling < report->link_rate ? "PCIe's" : "the link's", gigabits(ceiling),
+               ceiling < report->link_rate ? "PCIe's" : "the link's", to_gigabits(ceiling),
                probe_is_slow(report) ? " (SLOW)" : "");
     else
         printf(" (%s)", report->is_software ? "copied by the CPU, so no ceiling" : "ceiling unknown");

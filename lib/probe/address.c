@@ -80,3 +80,10 @@ bool address_choose(struct port *port, const struct ibv_port_attr *attributes, s
     return choose_pkey(port, attributes->pkey_tbl_len, &ret->pkey_index) ||
            probe_end(report, PROBE_NO_ADDRESS, "the port is a full member of no partition");
 }
+
+bool address_equal(const struct address *a, const struct address *b)
+{
+    return a->path.dlid == b->path.dlid && a->pkey_index == b->pkey_index && a->mtu == b->mtu &&
+           a->path.grh.sgid_index == b->path.grh.sgid_index &&
+           memcmp(a->path.grh.dgid.raw, b->path.grh.dgid.raw, sizeof(a->path.grh.dgid.raw)) == 0;
+}

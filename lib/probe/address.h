@@ -11,3 +11,4 @@ struct address {
 
 bool address_choose(struct port *port, const struct ibv_port_attr *attributes, struct address *ret,
                     struct probe_report *report);
+bool address_equal(const struct address *a, const struct address *b);

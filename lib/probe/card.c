@@ -5,9 +5,10 @@
 
 #include "lib/log.h"
 #include "lib/port_counters.h"
+#include "lib/units.h"
 
 /* Longer than the kernel caches a driver's counters. */
-#define QUIET_WINDOW (30 * MILLISECOND)
+#define QUIET_WINDOW (20 * MILLISECOND)
 /* In and out together: a share of the ceiling that would hardly show in the result, but no less than a floor.
  */
 #define QUIET_SHARE 0.01
@@ -176,5 +177,5 @@ bool card_is_quiet(struct card *card, struct probe_report *report)
     double rate = after > before ? (double)(after - before) / to_seconds(monotonic_now() - started) : 0;
 
     return rate <= MAX(QUIET_SHARE * probe_ceiling(report), QUIET_BYTES_PER_SECOND) ||
-           probe_end(report, PROBE_BUSY, "the adapter is carrying %.3g Gb/s", rate * 8 / 1e9);
+           probe_end(report, PROBE_BUSY, "the adapter is carrying %s", BIT_RATE_TEXT(rate));
 }

@@ -48,6 +48,11 @@ bool loopback_refused(struct loopback *loopback, int error, const char *action)
                          "messages of %zu KiB need %zu KiB of locked memory, and the limit is %ju KiB; "
                          "raise ulimit -l or LimitMEMLOCK=",
                          loopback->largest_message / KIB, needed / KIB, (uintmax_t)limit.rlim_cur / KIB);
+    /* Runs that hang on other adapters keep their share of the limit. */
+    if (error == ENOMEM && limit.rlim_cur != RLIM_INFINITY)
+        return probe_end(loopback->report, PROBE_MEMLOCK,
+                         "cannot %s: out of memory, with %ju KiB allowed to be locked", action,
+                         (uintmax_t)limit.rlim_cur / KIB);
 
     enum probe_status status = error == EPERM || error == EACCES ? PROBE_PERMISSION
                                : error == EOPNOTSUPP             ? PROBE_UNSUPPORTED

@@ -9,10 +9,12 @@
 #include "lib/probe/transfer.h"
 #include "lib/probe/turn.h"
 
-#define MEASURING_TIME (200 * MILLISECOND)
-#define SWEEP_STEP_TIME (100 * MILLISECOND)
 #define SMALLEST_MESSAGE ((size_t)2)
-#define TURN_RETRY (20 * MILLISECOND)
+#define TURN_RETRY (10 * MILLISECOND)
+#define LOOKS_AFTER_FAILURE 3
+#define PAUSE_AFTER_FAILURE (20 * MILLISECOND)
+
+usec_t probe_duration;
 
 struct run {
     struct port *port;
@@ -22,6 +24,8 @@ struct run {
     struct verbs_node node;
     struct turn turn;
     struct card card;
+    struct address address;
+    bool has_address;
     struct loopback loopback;
 };
 
@@ -31,7 +35,7 @@ static void tell_progress(const struct run *run, enum probe_stage stage)
         run->request->on_progress(stage, run->report, run->request->data);
 }
 
-static bool refuse_inactive(struct probe_report *report, int state)
+static bool is_active(struct probe_report *report, int state)
 {
     return state >= PORT_ACTIVE ||
            probe_end(report, PROBE_PORT_DOWN,
@@ -49,7 +53,7 @@ static bool is_eligible(struct port *port, struct probe_report *report)
     int state = port_status(port)->state;
     if (state < 0)
         return probe_end(report, PROBE_SETUP_FAILED, "cannot read the port's state: %s", error_text(state));
-    return refuse_inactive(report, state);
+    return is_active(report, state);
 }
 
 static void find_limits(struct port *port, struct probe_report *report)
@@ -79,7 +83,7 @@ static bool wait_for_turn(struct run *run)
            monotonic_now() < run->request->wait_until) {
         tell_progress(run, STAGE_WAITING);
         /* Uneven, so that two which gave way to each other do not meet again. */
-        usleep((useconds_t)(TURN_RETRY + monotonic_now() % 1000 * 20));
+        usleep((useconds_t)(TURN_RETRY + monotonic_now() % 1000 * 10));
         r = 0;
     }
     if (r == -EAGAIN)
@@ -118,7 +122,6 @@ static bool set_up(struct run *run)
 {
     struct loopback *loopback = &run->loopback;
     struct ibv_port_attr attributes;
-    struct address address;
 
     loopback->context = verbs_open(&run->node);
     if (!loopback->context && errno == ENODEV)
@@ -131,9 +134,9 @@ static bool set_up(struct run *run)
     int error = query_port(run, &attributes);
     if (error)
         return loopback_refused(loopback, error, "query the port");
-    return refuse_inactive(run->report, (int)attributes.state) &&
-           address_choose(run->port, &attributes, &address, run->report) &&
-           loopback_connect(loopback, &address);
+    run->has_address = is_active(run->report, (int)attributes.state) &&
+                       address_choose(run->port, &attributes, &run->address, run->report);
+    return run->has_address && loopback_connect(loopback, &run->address);
 }
 
 static bool measure(struct run *run)
@@ -149,9 +152,9 @@ static bool measure(struct run *run)
 
         tell_progress(run, STAGE_MEASURING);
         if (!loopback_load(loopback, size) ||
-            !transfer_bandwidth(loopback, &lookout, sweep ? SWEEP_STEP_TIME : MEASURING_TIME,
-                                &point.bandwidth) ||
-            (report->point_count == 0 && !transfer_latency(loopback, &lookout, &report->latency)) ||
+            !transfer_bandwidth(loopback, &lookout, probe_duration, &point.bandwidth) ||
+            (report->point_count == 0 &&
+             !transfer_latency(loopback, &lookout, probe_duration / 10, &report->latency)) ||
             !loopback_unload(loopback))
             return false;
         report->points[report->point_count++] = point;
@@ -159,13 +162,24 @@ static bool measure(struct run *run)
     return true;
 }
 
-/* A port that went down in mid-run shows as an error of some verb, but is no fault of the loopback. */
-static void check_port_again(struct run *run)
+/*
+ * A port that goes down or loses its address in mid-run makes some verb fail, which is no fault of the
+ * loopback. The port may say so only a moment later.
+ */
+static void excuse_failure(struct run *run)
 {
+    struct probe_report *report = run->report;
     struct ibv_port_attr attributes;
+    struct address address;
 
-    if (run->loopback.context && query_port(run, &attributes) == 0)
-        (void)refuse_inactive(run->report, (int)attributes.state);
+    for (int look = 0; look < LOOKS_AFTER_FAILURE && run->has_address && probe_failed(report->status);
+         look++) {
+        usleep(PAUSE_AFTER_FAILURE);
+        if (query_port(run, &attributes) == 0 && is_active(report, (int)attributes.state) &&
+            address_choose(run->port, &attributes, &address, report) &&
+            !address_equal(&address, &run->address))
+            probe_end(report, PROBE_NO_ADDRESS, "the port's address changed during the run");
+    }
 }
 
 static void run_in_turn(struct run *run)
@@ -183,8 +197,8 @@ static void run_in_turn(struct run *run)
 
     placement_enter(&placement, run->port->device);
     verbs_hush();
-    if (!(set_up(run) && measure(run)) && probe_failed(report->status))
-        check_port_again(run);
+    if (!set_up(run) || !measure(run))
+        excuse_failure(run);
     loopback_close(&run->loopback);
     verbs_unhush();
 
@@ -203,10 +217,10 @@ void probe_port(struct port *port, const struct probe_request *request, struct p
     struct run run = {port, request, report, .turn.fd = -1, .loopback = {report, request->reads, largest}};
 
     *report = (struct probe_report){0};
-    if (is_eligible(port, report) && verbs_prepare(port->device, &run.node, report)) {
+    if (is_eligible(port, report)) {
         find_limits(port, report);
-        device_end_poll(port->device);
-        if (wait_for_turn(&run))
+        device_end_poll(port->device); /* Nothing is held during the wait. */
+        if (verbs_prepare(port->device, &run.node, report) && wait_for_turn(&run))
             run_in_turn(&run);
     }
     card_done(&run.card);

@@ -8,6 +8,9 @@
 /* Enough for some thirty ports that all come at once. */
 #define LONGEST_WAIT_FOR_TURN (20 * SECOND)
 
+/* How long bandwidth is measured. Set by a flag, for the collector and the command alike. */
+extern usec_t probe_duration;
+
 enum probe_stage { STAGE_WAITING, STAGE_MEASURING };
 
 struct probe_request {

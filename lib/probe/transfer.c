@@ -1,10 +1,12 @@
 #include "lib/probe/transfer.h"
 
 /* Times here are seconds, because a small message takes about one microsecond. */
-#define WARM_UP 0.02
+#define WARM_UP_SHARE 0.1
 #define LOOKOUT_INTERVAL 0.01
 /* No more is queued than takes this long, so that a slow adapter too is done on time. */
 #define BACKLOG 0.05
+/* So that a few completions that come together do not pass for a high pace. */
+#define LEAST_TIME_FOR_PACE 0.02
 /* Longer than all retries of a lost packet, whose error says more than a timeout does. */
 #define HARDWARE_PATIENCE 1.0
 #define SOFTWARE_PATIENCE 10.0
@@ -17,7 +19,6 @@
 
 #define LATENCY_SIZE 2
 #define LATENCY_SAMPLES 1000
-#define LATENCY_TIME 0.02
 /* Enough for the median to leave out those that the lookout or another program held up. */
 #define LEAST_LATENCY_SAMPLES 9
 
@@ -154,7 +155,7 @@ static bool stream(struct flow *flow, double duration, double chains_per_second,
             ret->time += flow->now - then;
         }
         was_present = is_present;
-        chains_per_second = MAX(chains_per_second, (double)ret->chains / MAX(ret->time, WARM_UP));
+        chains_per_second = MAX(chains_per_second, (double)ret->chains / MAX(ret->time, LEAST_TIME_FOR_PACE));
     } while (flow->now - flow->started < duration || flow->completed < flow->posted);
     return true;
 }
@@ -166,7 +167,7 @@ bool transfer_bandwidth(struct loopback *loopback, const struct lookout *lookout
     struct flow flow = flow_start(loopback, lookout, size, size <= LARGEST_CHAINED ? LONGEST_CHAIN : 1);
     struct tally tally;
 
-    if (!stream(&flow, WARM_UP, 0, &tally) ||
+    if (!stream(&flow, WARM_UP_SHARE * to_seconds(duration), 0, &tally) ||
         !stream(&flow, to_seconds(duration), (double)flow.completed / (flow.now - flow.started), &tally))
         return false;
     if (tally.chains == 0 || tally.time < LEAST_OBSERVED_SHARE * to_seconds(duration))
@@ -182,14 +183,14 @@ static int compare_times(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-bool transfer_latency(struct loopback *loopback, const struct lookout *lookout, double *ret)
+bool transfer_latency(struct loopback *loopback, const struct lookout *lookout, usec_t duration, double *ret)
 {
     struct flow flow = flow_start(loopback, lookout, LATENCY_SIZE, 1);
     double times[LATENCY_SAMPLES];
     size_t count = 0;
 
     while (count < LATENCY_SAMPLES &&
-           (count < LEAST_LATENCY_SAMPLES || flow.now - flow.started < LATENCY_TIME)) {
+           (count < LEAST_LATENCY_SAMPLES || flow.now - flow.started < to_seconds(duration))) {
         double posted_at = seconds_now();
 
         if (!post(&flow, 0) || !drain(&flow))

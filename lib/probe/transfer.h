@@ -15,4 +15,4 @@ bool transfer_bandwidth(struct loopback *loopback, const struct lookout *lookout
                         double *ret);
 
 /* The median seconds from posting a small message to its completion. */
-bool transfer_latency(struct loopback *loopback, const struct lookout *lookout, double *ret);
+bool transfer_latency(struct loopback *loopback, const struct lookout *lookout, usec_t duration, double *ret);

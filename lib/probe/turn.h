@@ -12,7 +12,7 @@ struct turn {
     usec_t until;
 };
 
-#define TURN_LEASE (5 * SECOND)
+#define TURN_LEASE (3 * SECOND)
 
 int turn_open(struct turn *turn, const struct tree *sys);
 /* Takes or renews it. `now` is monotonic. -EAGAIN while it is another's. */
