@@ -5,6 +5,7 @@
 
 #include "lib/log.h"
 #include "lib/pcie.h"
+#include "lib/port_counters.h"
 
 struct device *device_new(const struct host *host, const char *name)
 {
@@ -136,10 +137,15 @@ static void identify(struct device *device)
 
     (void)tree_read_link(sys, link, "%s/device/driver", home);
     text_copy(device->driver, sizeof(device->driver), basename(link));
-    device->is_virtual = tree_read_link(sys, link, "%s/device/physfn", home) == 0 ||
-                         tree_has(sys, "%s/device/physfn", home) || tree_has(sys, "%s/device/sfnum", home);
     device->vendor = find_vendor(device);
     find_pci_address(device);
+
+    bool is_sub_function = tree_has(sys, "%s/device/sfnum", home);
+    device->is_virtual = tree_read_link(sys, link, "%s/device/physfn", home) == 0 || is_sub_function ||
+                         tree_has(sys, "%s/device/physfn", home);
+    const char *physical = is_sub_function ? device->pci_address : basename(link);
+    text_copy(device->physical_address, sizeof(device->physical_address),
+              is_pci_address(physical) ? physical : "");
 }
 
 void device_begin_poll(struct device *device)
@@ -154,8 +160,19 @@ void device_begin_poll(struct device *device)
         device->ports_generation = device->port_list.generation;
 }
 
+/* This file's presence tells the width of the traffic counters, so a snapshot needs it even if it is not
+ * read. */
+static void show_counter_width(struct device *device)
+{
+    FOREACH_N (port, device->ports, device->port_count)
+        (void)tree_has(&device->host->sys, "%s/%s", (*port)->counters.path,
+                       port_counter_files[RECEIVE_UNICAST].name);
+}
+
 void device_end_poll(struct device *device)
 {
+    if (device->host->sys.observe)
+        show_counter_width(device);
     nldev_close(&device->netlink);
 }
 

@@ -27,6 +27,7 @@ struct device {
 
     /* Empty where the device has no parent, or none on PCI. */
     char driver[NAME_MAX + 1], pci_address[PCI_ADDRESS_SIZE];
+    char physical_address[PCI_ADDRESS_SIZE]; /* of the function that a virtual one belongs to, if known */
     enum vendor vendor;
     bool is_virtual; /* a virtual function or sub-function */
     uint64_t identified_generation;

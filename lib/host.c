@@ -1,9 +1,12 @@
 #include "lib/host.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/vfs.h>
+
+#include "lib/table.h"
 
 static int find_recorded_trees(struct host *host)
 {
@@ -62,4 +65,35 @@ int host_list_devices(const struct host *host, struct names *names)
         if (r == 0 && host_wants_device(host, *name))
             r = names_add(names, *name);
     return r == -ENOENT ? 0 : r;
+}
+
+uint64_t host_page_size(const struct host *host)
+{
+    const uint64_t least = 4096, most = 1 << 20;
+    CLEANUP(buffer_done) struct buffer vector = {0};
+
+    if (host->live)
+        return (uint64_t)sysconf(_SC_PAGESIZE);
+    /* What the kernel told the program that made the recording. */
+    if (tree_read_file(&host->proc, &vector, 4096, "self/auxv") == 0)
+        FOREACH_N (entry, BUFFER_ITEMS(&vector, Elf64_auxv_t), BUFFER_COUNT(&vector, Elf64_auxv_t))
+            if (entry->a_type == AT_PAGESZ && entry->a_un.a_val >= least && entry->a_un.a_val <= most)
+                return entry->a_un.a_val;
+    return least;
+}
+
+int host_read_memory(const struct host *host, uint64_t *ret)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+    uint64_t kibibytes = 0;
+    int r = tree_read_file(&host->proc, &text, 65536, "meminfo");
+
+    if (r == 0)
+        r = table_find_number(buffer_text(&text), "MemTotal:", &kibibytes);
+    if (r < 0)
+        return r;
+    if (kibibytes > UINT64_MAX / 1024)
+        return -ERANGE;
+    *ret = kibibytes * 1024;
+    return 0;
 }

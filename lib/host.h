@@ -23,3 +23,8 @@ void host_done(struct host *host);
 bool host_wants_device(const struct host *host, const char *name);
 /* The devices that the filters let through. None is not an error. */
 int host_list_devices(const struct host *host, struct names *names);
+
+/* In bytes. A recording that does not say has pages of 4 KiB. */
+uint64_t host_page_size(const struct host *host);
+/* The RAM that the kernel manages, in bytes. */
+int host_read_memory(const struct host *host, uint64_t *ret);

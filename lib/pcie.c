@@ -86,8 +86,11 @@ static int find_function(const struct device *device, char path[static PATH_MAX]
 
     if (r < 0)
         return r == -ENOENT || r == -EXDEV ? -EOPNOTSUPP : r;
-    /* A sub-function lies below its function. A recording may have a plain folder in place of the link. */
-    while (*device->pci_address && *path && !is_pci_address(basename(path)))
+    /* A recording may have a plain folder in place of the link. */
+    if (equal(basename(path), "device"))
+        return 0;
+    /* A sub-function lies below its function. */
+    while (*path && !is_pci_address(basename(path)))
         climb(path);
     if (device->is_virtual && tree_resolve(sys, physical, "%s/physfn", path) == 0)
         text_copy(path, PATH_MAX, physical);
