@@ -23,6 +23,7 @@ __attribute__((format(printf, 3, 0))) static void locate(struct place *place, co
     memcpy(place->full, tree->root, prefix);
     place->full[prefix - 1] = '/';
     place->relative = place->full + prefix;
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it loses sight of the va_start in LOCATE(). */
     if ((size_t)vsnprintf(place->full + prefix, PATH_MAX - prefix, format, arguments) < PATH_MAX - prefix)
         place->error = 0;
 }
@@ -35,24 +36,32 @@ __attribute__((format(printf, 3, 0))) static void locate(struct place *place, co
     locate(&place, tree, format, arguments);                                                                 \
     va_end(arguments)
 
-static void found(const struct tree *tree, const char *path, const char *contents, size_t size)
+static void tell(const struct tree *tree, const struct sighting *sighting)
 {
     if (tree->observe)
-        tree->observe(tree, path, contents, size);
+        tree->observe(tree, sighting);
 }
 
-static int open_place(const struct place *place, int flags)
+/* Returns the error. */
+static int tell_error(const struct tree *tree, const char *path, int error)
+{
+    if (error != -ENOENT && error != -ENOTDIR)
+        tell(tree, &(struct sighting){SAW_ERROR, path, .error = error});
+    return error;
+}
+
+static int open_place(const struct tree *tree, const struct place *place, int flags)
 {
     if (place->error)
         return place->error;
     int fd = open(place->full, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
-    return fd < 0 ? -errno : fd;
+    return fd < 0 ? tell_error(tree, place->relative, -errno) : fd;
 }
 
 PRINTF_LIKE(3) static int open_formatted(const struct tree *tree, int flags, const char *format, ...)
 {
     LOCATE();
-    return open_place(&place, flags);
+    return open_place(tree, &place, flags);
 }
 
 int tree_open(const struct tree *tree, const char *path, int flags)
@@ -68,9 +77,9 @@ int tree_read_open(const struct tree *tree, int fd, const char *path, char value
 
     if (error) {
         value[0] = '\0';
-        return error;
+        return tell_error(tree, path, error);
     }
-    found(tree, path, value, (size_t)size);
+    tell(tree, &(struct sighting){SAW_CONTENTS, path, value, (size_t)size});
     size_t length = text_trim(value, (size_t)size);
     /* Text after a NUL would go unseen, and "12\0" "34" would pass for 12. */
     for (char *nul; (nul = memchr(value, '\0', length));)
@@ -80,7 +89,7 @@ int tree_read_open(const struct tree *tree, int fd, const char *path, char value
 
 static int read_place(const struct tree *tree, const struct place *place, char value[static VALUE_SIZE])
 {
-    AUTO_CLOSE int fd = open_place(place, 0);
+    AUTO_CLOSE int fd = open_place(tree, place, 0);
 
     value[0] = '\0';
     return fd < 0 ? fd : tree_read_open(tree, fd, place->relative, value);
@@ -106,7 +115,7 @@ int tree_read_file(const struct tree *tree, struct buffer *contents, size_t limi
     const size_t chunk = 4096;
 
     LOCATE();
-    AUTO_CLOSE int fd = open_place(&place, 0);
+    AUTO_CLOSE int fd = open_place(tree, &place, 0);
     contents->size = 0;
     if (fd < 0)
         return fd;
@@ -116,13 +125,21 @@ int tree_read_file(const struct tree *tree, struct buffer *contents, size_t limi
         if (!room)
             return -ENOMEM;
         if (contents->size > limit)
-            return -EFBIG;
+            return tell_error(tree, place.relative, -EFBIG);
         size = read(fd, room, chunk);
         if (size < 0)
-            return -errno;
+            return tell_error(tree, place.relative, -errno);
     }
-    found(tree, place.relative, contents->data, contents->size);
+    tell(tree, &(struct sighting){SAW_CONTENTS, place.relative, contents->data, contents->size});
     return 0;
+}
+
+static void tell_entry(const struct tree *tree, const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+
+    if (tree->observe && snprintf(path, sizeof(path), "%s/%s", folder, name) < PATH_MAX)
+        tell(tree, &(struct sighting){SAW_NAME, path});
 }
 
 int tree_list(const struct tree *tree, struct names *names, const char *format, ...)
@@ -132,13 +149,15 @@ int tree_list(const struct tree *tree, struct names *names, const char *format, 
         return place.error;
     DIR *folder = opendir(place.full);
     if (!folder)
-        return -errno;
+        return tell_error(tree, place.relative, -errno);
 
     int r = 0;
-    found(tree, place.relative, NULL, 0);
+    tell(tree, &(struct sighting){SAW_PRESENCE, place.relative});
     for (struct dirent *entry; r == 0 && (entry = readdir(folder));)
-        if (!equal(entry->d_name, ".") && !equal(entry->d_name, ".."))
+        if (!equal(entry->d_name, ".") && !equal(entry->d_name, "..")) {
             r = names->count < MAX_FOLDER_ENTRIES ? names_add(names, entry->d_name) : -E2BIG;
+            tell_entry(tree, place.relative, entry->d_name);
+        }
     closedir(folder);
     names_sort(names);
     return r;
@@ -154,7 +173,7 @@ int tree_read_link(const struct tree *tree, char target[static PATH_MAX], const 
     if (length < 0)
         return -errno;
     target[length] = '\0';
-    found(tree, place.relative, NULL, 0);
+    tell(tree, &(struct sighting){SAW_NAME, place.relative});
     return 0;
 }
 
@@ -168,11 +187,11 @@ int tree_resolve(const struct tree *tree, char resolved[static PATH_MAX], const 
         return place.error;
     if (!realpath(tree->root, root) || !realpath(place.full, full))
         return -errno;
+    tell(tree, &(struct sighting){SAW_PRESENCE, place.relative});
     size_t prefix = equal(root, "/") ? 0 : strlen(root);
     if (strncmp(full, root, prefix) != 0 || full[prefix] != '/')
         return -EXDEV;
     text_copy(resolved, PATH_MAX, full + prefix + 1);
-    found(tree, place.relative, NULL, 0);
     return 0;
 }
 
@@ -182,7 +201,7 @@ static int stat_place(const struct tree *tree, const struct place *place, struct
         return place->error;
     if (stat(place->full, ret) < 0)
         return -errno;
-    found(tree, place->relative, NULL, 0);
+    tell(tree, &(struct sighting){SAW_PRESENCE, place->relative});
     return 0;
 }
 

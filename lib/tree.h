@@ -16,9 +16,21 @@
 
 struct tree;
 
-/* Hears of each path that was found, with its contents if they were read (else NULL). Called from any thread.
- */
-typedef void tree_observer(const struct tree *tree, const char *path, const char *contents, size_t size);
+/* What was learnt about a path. Of one that is missing, nothing is told. */
+struct sighting {
+    enum sighting_kind {
+        SAW_CONTENTS,
+        SAW_ERROR,    /* it could not be opened or read */
+        SAW_PRESENCE, /* of what it leads to */
+        SAW_NAME,     /* in a listing, or as a link that was not followed */
+    } kind;
+    const char *path, *contents;
+    size_t size;
+    int error;
+};
+
+/* Called from any thread. */
+typedef void tree_observer(const struct tree *tree, const struct sighting *sighting);
 
 struct tree {
     const char *root; /* NULL: there is no such tree, and every path is missing */

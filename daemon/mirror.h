@@ -1,0 +1,27 @@
+/*
+ * Rebuilds parts of a host's trees in a folder, as FOLDER/sys, FOLDER/proc and FOLDER itself. Every link that
+ * it makes is relative and ends inside the folder, and it never writes through one.
+ */
+#pragma once
+
+#include "lib/host.h"
+
+struct mirror {
+    int folder;
+    struct mirrored_tree {
+        const struct tree *tree;
+        char *source; /* absolute, without links and without a final slash; NULL if there is none */
+        const char *place;
+    } trees[4];
+};
+
+/* The caller keeps `folder` open. */
+int mirror_init(struct mirror *mirror, const struct host *host, int folder);
+void mirror_done(struct mirror *mirror);
+
+/* Adds what was seen in one of the host's trees, with the links that lead there. What is already there stays.
+ */
+int mirror_add(const struct mirror *mirror, const struct tree *tree, const struct sighting *sighting);
+
+/* Adds a file that has no source. */
+int mirror_add_own(const struct mirror *mirror, const char *name, const struct buffer *contents);
