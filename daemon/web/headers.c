@@ -1,5 +1,6 @@
 #include "daemon/web/headers.h"
 
+#include <gnutls/gnutls.h>
 #include <string.h>
 #include <strings.h>
 
@@ -24,4 +25,41 @@ bool accepts_gzip(const char *header)
             by_wildcard = !is_refused(coding + length);
     }
     return by_wildcard;
+}
+
+static bool split_login(const char *text, size_t size, struct login *ret)
+{
+    const char *colon = memchr(text, ':', size);
+
+    /* bcrypt would stop at a NUL, and accept whatever follows it. */
+    if (!colon || memchr(text, '\0', size))
+        return false;
+
+    size_t name_size = (size_t)(colon - text), password_size = size - name_size - 1;
+    if (name_size > MAX_USER_NAME || password_size > MAX_PASSWORD)
+        return false;
+    *ret = (struct login){0};
+    memcpy(ret->name, text, name_size);
+    memcpy(ret->password, colon + 1, password_size);
+    return true;
+}
+
+bool parse_basic_login(const char *header, struct login *ret)
+{
+    static const char scheme[] = "Basic ";
+    gnutls_datum_t decoded;
+
+    if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
+        return false;
+    header += strlen(scheme);
+
+    const gnutls_datum_t encoded = {(unsigned char *)(uintptr_t)header, (unsigned)strlen(header)};
+    if (gnutls_base64_decode2(&encoded, &decoded) < 0)
+        return false;
+
+    bool whole = decoded.size > 0 && split_login((const char *)decoded.data, decoded.size, ret);
+    if (decoded.size > 0)
+        explicit_bzero(decoded.data, decoded.size);
+    gnutls_free(decoded.data);
+    return whole;
 }

@@ -1,20 +1,22 @@
 #include "daemon/web/http.h"
 
 #include <errno.h>
+#include <gnutls/abstract.h>
 #include <sys/socket.h>
 
 #include "daemon/timer.h"
-#include "daemon/web/clients.h"
+#include "daemon/web/guard.h"
 #include "daemon/web/listen.h"
 #include "lib/log.h"
 #include "lib/text.h"
 
 /* Holds a request's line and headers, and so limits them. */
 #define CONNECTION_MEMORY ((size_t)16 * 1024)
-#define FIRST_REQUEST_SECONDS 10U
 /* Longer than Prometheus keeps an idle connection, so that it is never we who close one under it. */
 #define IDLE_SECONDS 330U
 #define ACCEPT_PAUSE (50 * MILLISECOND)
+/* So few are not why descriptors ran out, and are probably the scrapers. */
+#define FEW_CLIENTS 8
 /* The library has renamed its constant between the versions that we support. */
 #define CONTENT_TOO_LARGE 413
 
@@ -24,17 +26,35 @@ struct http {
     struct MHD_Daemon *daemon;
     struct listeners listeners;
     struct clients clients;
+    struct guard *guard; /* NULL without a web configuration */
     sd_event_source *accepting[MAX_LISTENERS], *traffic, *timeout, *resume;
     usec_t timeout_at;
-    bool accept_failed;
+    bool accept_failed; /* and the log says so */
+    usec_t quiet_until;
 };
+
+/* Not in struct http, since responses are made ahead of any request and shared between them. */
+static const struct guard *header_source;
+
+static bool add_configured_headers(struct MHD_Response *response)
+{
+    const struct item *headers = header_source ? guard_config(header_source)->headers : NULL;
+
+    if (headers)
+        FOREACH_N (header, headers->items, headers->count)
+            if (*header->text && MHD_add_response_header(response, header->key, header->text) == MHD_NO)
+                return false;
+    return true;
+}
 
 struct MHD_Response *http_response_new(const char *content_type, const void *body, size_t size)
 {
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, (void *)(uintptr_t)body, MHD_RESPMEM_MUST_COPY);
 
-    if (response && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type) == MHD_NO)
+    if (response &&
+        (MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type) == MHD_NO ||
+         !add_configured_headers(response)))
         MHD_destroy_response(TAKE(response));
     return response;
 }
@@ -50,10 +70,19 @@ enum MHD_Result http_reply(struct MHD_Connection *connection, unsigned status, s
 
 enum MHD_Result http_reply_text(struct MHD_Connection *connection, unsigned status, const char *text)
 {
+    static const struct {
+        unsigned status;
+        const char *name, *value;
+    } headers[] = {
+        {MHD_HTTP_UNAUTHORIZED, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"hca_exporter\""},
+        {MHD_HTTP_METHOD_NOT_ALLOWED, MHD_HTTP_HEADER_ALLOW, "GET, HEAD"},
+        {MHD_HTTP_TOO_MANY_REQUESTS, MHD_HTTP_HEADER_RETRY_AFTER, "5"},
+    };
     struct MHD_Response *response = http_response_new("text/plain; charset=utf-8", text, strlen(text));
 
-    if (response && status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    FOREACH (header, headers)
+        if (response && status == header->status)
+            MHD_add_response_header(response, header->name, header->value);
     return http_reply(connection, status, response);
 }
 
@@ -64,6 +93,16 @@ static bool announces_body(struct MHD_Connection *connection)
 
     return (length && !equal(length, "0")) ||
            MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+}
+
+static enum MHD_Result hold_back(struct MHD_Connection *connection, enum admission admission)
+{
+    if (admission == NEEDS_PASSWORD)
+        return http_reply_text(connection, MHD_HTTP_UNAUTHORIZED, "A valid user and password are needed.\n");
+    if (admission == TOO_MANY_PASSWORDS)
+        return http_reply_text(connection, MHD_HTTP_TOO_MANY_REQUESTS,
+                               "Too many passwords are waiting to be checked.\n");
+    return admission == DEFERRED ? MHD_YES : MHD_NO;
 }
 
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
@@ -88,8 +127,12 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (!client)
         return MHD_NO;
-    if (client->standing == NEWCOMER)
-        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
+
+    enum admission admission = http->guard ? guard_admit(client) : ADMITTED;
+    if (admission != ADMITTED) {
+        clients_note_unserved(&http->clients, client);
+        return hold_back(connection, admission);
+    }
     clients_note_served(&http->clients, client);
     return http->handle(connection, path, http->handler_data);
 }
@@ -100,12 +143,36 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     struct http *http = data;
 
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        if (*context)
+            guard_close(*context);
         clients_remove(&http->clients, TAKE(*context));
         return;
     }
-    *context = clients_add(
-        &http->clients, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, FIRST_REQUEST_SECONDS);
+
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    struct client *client =
+        clients_add(&http->clients, fd,
+                    MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+
+    *context = client;
+    if (client && http->guard)
+        guard_open(http->guard, client, connection);
+    if (!client || (http->guard && !client->visit))
+        shutdown(fd, SHUT_RDWR);
+}
+
+/* A timer that is too early only makes us look again, and leaving it saves a system call per request. */
+static void run_by(struct http *http, usec_t at)
+{
+    if (at < http->timeout_at) {
+        http->timeout_at = at;
+        timer_arm(http->timeout, at);
+    }
+}
+
+static void run_soon(void *http)
+{
+    run_by(http, monotonic_now());
 }
 
 static void run(struct http *http)
@@ -113,14 +180,16 @@ static void run(struct http *http)
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
     MHD_run(http->daemon);
-    if (MHD_get_timeout(http->daemon, &milliseconds) == MHD_NO)
-        return;
-    /* A timer that is too early only makes us look again, and leaving it saves a system call per request. */
-    usec_t at = monotonic_now() + MIN(milliseconds * MILLISECOND, HOUR);
-    if (at < http->timeout_at) {
-        http->timeout_at = at;
-        timer_arm(http->timeout, at);
+    if (http->guard)
+        guard_suspend_handshakes(http->guard);
+
+    usec_t at = clients_next_deadline(&http->clients);
+    if (MHD_get_timeout(http->daemon, &milliseconds) == MHD_YES) {
+        usec_t wanted_at = monotonic_now() + MIN(milliseconds * MILLISECOND, HOUR);
+
+        at = MIN(at, wanted_at);
     }
+    run_by(http, at);
 }
 
 static int on_traffic(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events, void *http)
@@ -134,6 +203,7 @@ static int on_timeout(UNUSED sd_event_source *timer, UNUSED uint64_t due, void *
     struct http *http = data;
 
     http->timeout_at = NEVER;
+    clients_expire(&http->clients, monotonic_now());
     run(http);
     return 0;
 }
@@ -163,14 +233,18 @@ static int on_acceptable(UNUSED sd_event_source *source, int listener, UNUSED ui
         if (http->accept_failed)
             log_info("accepting connections recovered");
         http->accept_failed = false;
-        if (clients_are_full(&http->clients))
+        if (clients_count(&http->clients) >= http->clients.capacity)
             clients_evict(&http->clients);
         MHD_add_connection(http->daemon, fd, (struct sockaddr *)&peer, size);
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-        if (!http->accept_failed)
+        /* At the limit, failure and success alternate with every client. */
+        if (!http->accept_failed && monotonic_now() >= http->quiet_until) {
             log_warning("cannot accept a connection: %s", error_text(-errno));
-        http->accept_failed = true;
-        clients_evict(&http->clients);
+            http->accept_failed = true;
+            http->quiet_until = monotonic_now() + MINUTE;
+        }
+        if (clients_count(&http->clients) > FEW_CLIENTS)
+            clients_evict(&http->clients);
         set_accepting(http, false);
         timer_arm(http->resume, monotonic_now() + ACCEPT_PAUSE);
     }
@@ -194,14 +268,34 @@ static int attach(struct http *http, sd_event *event)
     return r;
 }
 
+/* The library insists on a source of certificates, but the guard gives each session its own. */
+static int no_certificate(UNUSED gnutls_session_t session, UNUSED const gnutls_datum_t *authorities,
+                          UNUSED int authority_count, UNUSED const gnutls_pk_algorithm_t *algorithms,
+                          UNUSED int algorithm_count, UNUSED gnutls_pcert_st **chain, UNUSED unsigned *length,
+                          UNUSED gnutls_privkey_t *key)
+{
+    return -1;
+}
+
 static int start_library(struct http *http)
 {
-    /* Its own limit is only a backstop: evicted connections count until it has closed them. */
-    http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET, 0, NULL, NULL, on_request, http,
-                                    MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,            //
-                                    MHD_OPTION_CONNECTION_LIMIT, 2U * MAX_CLIENTS,                //
-                                    MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,        //
-                                    MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END); //
+    bool tls = http->guard && guard_config(http->guard)->tls.settings.enabled;
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | (http->guard ? MHD_ALLOW_SUSPEND_RESUME : 0) |
+                     (tls ? MHD_USE_TLS : 0);
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
+        /* Only a backstop: evicted connections count until the library has closed them. */
+        {MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CLIENTS},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS},
+        {tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, (void *)no_certificate},
+        {MHD_OPTION_END},
+    };
+
+    if (tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+        return log_failure(-ENOTSUP, "this libmicrohttpd was built without TLS");
+    http->daemon =
+        MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     return http->daemon ? 0 : -ENOMEM;
 }
 
@@ -214,7 +308,10 @@ int http_new(sd_event *event, http_handler *handle, void *data, struct http **re
     *http = (struct http){.handle = handle, .handler_data = data, .timeout_at = NEVER};
     clients_init(&http->clients);
 
-    int r = listeners_open(&http->listeners);
+    int r = web_config_path ? guard_new(event, web_config_path, run_soon, http, &http->guard) : 0;
+    header_source = http->guard;
+    if (r == 0)
+        r = listeners_open(&http->listeners);
     if (r == 0 && ((r = start_library(http)) < 0 || (r = attach(http, event)) < 0))
         log_error("cannot start the HTTP server: %s", error_text(r));
     if (r < 0) {
@@ -234,6 +331,8 @@ void http_free(struct http *http)
 {
     if (!http)
         return;
+    if (http->guard)
+        guard_resume_all(http->guard);
     FOREACH (source, http->accepting)
         sd_event_source_unref(*source);
     sd_event_source_unref(http->traffic);
@@ -242,5 +341,7 @@ void http_free(struct http *http)
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
     listeners_close(&http->listeners);
+    header_source = NULL;
+    guard_free(http->guard);
     free(http);
 }

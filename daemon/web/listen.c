@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
@@ -11,15 +12,27 @@
 #include "lib/text.h"
 
 #define DEFAULT_ADDRESS ":19315"
+/* Otherwise the kernel holds megabytes, at our expense, for each client that does not read. */
+#define MAX_UNSENT_BYTES (128 * 1024)
 
 static struct names addresses;
 static bool use_systemd_socket;
+const char *web_config_path;
+
+/* Empty means none, as in Go's exporters, so that a unit can pass a variable that may not be set. */
+static const char *parse_optional_path(const char *text, void *target)
+{
+    *(const char **)target = *text ? text : NULL;
+    return NULL;
+}
 
 const struct flag listen_flags[] = {
     {"web.listen-address", "ADDRESS", NULL, flag_list, &addresses,
      "Where to listen, as HOST:PORT, [IPV6]:PORT or :PORT; repeatable (default: " DEFAULT_ADDRESS ")"},
     {"web.systemd-socket", NULL, NULL, flag_switch, &use_systemd_socket,
      "Listen on the sockets that systemd passes"},
+    {"web.config.file", "FILE", NULL, parse_optional_path, &web_config_path,
+     "TLS and passwords, in the format of Prometheus's exporter-toolkit"},
     {0},
 };
 
@@ -34,6 +47,8 @@ static int add_listener(struct listeners *listeners, int fd)
         return -E2BIG;
     }
     listeners->fds[listeners->count++] = fd;
+    /* Connections inherit it. It fails, harmlessly, on a local socket from systemd. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){MAX_UNSENT_BYTES}, sizeof(int));
     if (getsockname(fd, (struct sockaddr *)&address, &size) == 0 &&
         getnameinfo((struct sockaddr *)&address, size, host, sizeof(host), port, sizeof(port),
                     NI_NUMERICHOST | NI_NUMERICSERV) == 0) {

@@ -11,6 +11,7 @@ struct listeners {
 };
 
 extern const struct flag listen_flags[];
+extern const char *web_config_path; /* NULL without --web.config.file */
 
 /* Binds what the flags ask for, or takes systemd's sockets. Logs its own errors. */
 int listeners_open(struct listeners *listeners);

@@ -15,4 +15,25 @@ START_TEST(gzip_is_sent_only_to_those_who_take_it)
     ck_assert(!accepts_gzip(NULL));
 }
 
-SUITE("headers", gzip_is_sent_only_to_those_who_take_it)
+START_TEST(a_login_is_split_at_its_first_colon)
+{
+    struct login login;
+
+    ck_assert(parse_basic_login("basic  YW5uOmE6Yg==", &login));
+    ck_assert_str_eq(login.name, "ann");
+    ck_assert_str_eq(login.password, "a:b");
+}
+
+START_TEST(anything_else_is_no_login)
+{
+    /* In order: "ann:a" under another scheme, "ann", "ann:a\0b", and what is not base64. */
+    static const char *const headers[] = {
+        "Bearer YW5uOmE=", "Basic YW5u", "Basic YW5uOmEAYg==", "Basic ann:a", "Basic ", "Basic", "", NULL};
+    struct login login;
+
+    FOREACH (header, headers)
+        ck_assert_msg(!parse_basic_login(*header, &login), "%s", *header);
+}
+
+SUITE("headers", gzip_is_sent_only_to_those_who_take_it, a_login_is_split_at_its_first_colon,
+      anything_else_is_no_login)
