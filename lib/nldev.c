@@ -1,6 +1,7 @@
 #include "lib/nldev.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 
 /* The kernel fills no dump message beyond the reader's buffer, and builds other replies in at most this much.
@@ -106,12 +107,23 @@ static int visit_ending(const struct nlmsghdr *message, void *data)
     return MNL_CB_STOP;
 }
 
+/* libmnl compares lengths as signed numbers, and so would follow one of 2 GiB out of the datagram. */
+static bool has_huge_message(const struct nlmsghdr *message, int left)
+{
+    for (; mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left))
+        if (message->nlmsg_len > INT_MAX)
+            return true;
+    return false;
+}
+
 int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence,
                        const struct nldev_reader *reader)
 {
     mnl_cb_t endings[] = {[NLMSG_ERROR] = visit_ending, [NLMSG_DONE] = visit_ending};
     struct walk walk = {*reader, 0};
 
+    if (has_huge_message(datagram, (int)size))
+        return -EBADMSG;
     if (mnl_cb_run2(datagram, size, sequence, 0, visit_message, &walk, endings, LENGTH(endings)) ==
         MNL_CB_ERROR)
         return -errno;
