@@ -56,10 +56,18 @@ static int read_lid(struct port *port, const char *file)
     return r < 0 ? r : lid <= INT_MAX ? (int)lid : -ERANGE;
 }
 
+/* Only InfiniBand has a LID, and asking for the link layer would be one more read on each poll. */
+static bool lacks_lid(const struct port_status *status)
+{
+    return status->lid == -ENOENT;
+}
+
 static bool query_takes_network_lock(const struct port *port)
 {
-    return port->device->host->mounted && port->device->vendor != VENDOR_MELLANOX &&
-           *port->memory.status.netdev;
+    const struct port_status *status = &port->memory.status;
+
+    return port->device->host->mounted && port->device->vendor != VENDOR_MELLANOX && lacks_lid(status) &&
+           *status->netdev;
 }
 
 /* Whether something last read in `round`, at `changes`, is due again. A recording's files cost nothing. */
@@ -72,6 +80,15 @@ static bool is_due(const struct port *port, uint64_t round, uint64_t changes)
     if (!port->device->host->mounted || round == 0 || changes != memory->changes)
         return true;
     return !query_takes_network_lock(port) && now - round >= (flaps_are_counted ? SLOW_REREAD : BLIND_REREAD);
+}
+
+static void read_netdev_file(struct port *port, struct port_status *status)
+{
+    char netdev[VALUE_SIZE] = "";
+
+    if (port_link_layer(port) == LAYER_ETHERNET)
+        (void)tree_read(port->home.tree, netdev, "%s/gid_attrs/ndevs/0", port->home.path);
+    text_copy(status->netdev, sizeof(status->netdev), netdev);
 }
 
 static void read_status_files(struct port *port, struct port_status *status)
@@ -90,12 +107,9 @@ static void read_status_files(struct port *port, struct port_status *status)
         status->state = read_state(port, "state");
 
     enum link_layer layer = port_link_layer(port);
-    char netdev[VALUE_SIZE] = "";
     status->lid = layer == LAYER_INFINIBAND ? read_lid(port, "lid") : -ENOENT;
     status->sm_lid = layer == LAYER_INFINIBAND ? read_lid(port, "sm_lid") : -ENOENT;
-    if (layer == LAYER_ETHERNET)
-        (void)tree_read(port->home.tree, netdev, "%s/gid_attrs/ndevs/0", port->home.path);
-    text_copy(status->netdev, sizeof(status->netdev), netdev);
+    read_netdev_file(port, status);
     memory->details_round = port->device->rounds.current;
 }
 
@@ -129,6 +143,9 @@ static void query_status(struct port *port, struct port_status *status)
         r = device_query(port->device, RDMA_NLDEV_CMD_PORT_GET, false, (uint32_t)port->number, take_status,
                          status);
         memory->netlink_worked |= r == 0;
+        /* Netlink names no interface outside our own network namespace. */
+        if (r == 0 && !*status->netdev && lacks_lid(status))
+            read_netdev_file(port, status);
         /* Where netlink has worked, it is the driver that fails, and it would fail sysfs as well. */
         if (r == -ENOSYS || !memory->netlink_worked) {
             read_status_files(port, status);
@@ -211,12 +228,16 @@ static void correct_for_ethernet(struct port *port, const struct nominal_rate *n
     bool stands_for_unknown = nominal->speed == SPEED_SDR && nominal->lanes == 1;
     double one_link = stands_for_unknown ? 0 : nominal->bytes_per_second, sum = 0;
     struct interfaces physical;
+    unsigned links = 0;
 
     (void)port_find_physical_interfaces(port, port->memory.status.netdev, &physical);
     FOREACH_N (interface, physical.items, physical.count)
-        if (physical.count == 1 || interface_carries_traffic(port->home.tree, interface))
+        if (physical.count == 1 || interface_carries_traffic(port->home.tree, interface)) {
             sum += interface_rate(port, interface, one_link);
-    rate->bytes_per_second = sum > 0 ? sum : one_link;
+            links++;
+        }
+    rate->bytes_per_second = links > 0 ? sum : one_link;
+    rate->links = MAX(links, 1);
     if (port->device->vendor != VENDOR_MELLANOX || stands_for_unknown)
         rate->lanes = 0;
 }
@@ -233,7 +254,7 @@ static int read_rate(struct port *port, struct port_rate *rate)
         return r;
 
     enum link_layer layer = port_link_layer(port);
-    *rate = (struct port_rate){nominal.bytes_per_second, nominal.lanes, SPEED_UNKNOWN};
+    *rate = (struct port_rate){nominal.bytes_per_second, nominal.lanes, SPEED_UNKNOWN, 1};
     if (layer == LAYER_ETHERNET) {
         correct_for_ethernet(port, &nominal, rate);
     } else if (layer == LAYER_INFINIBAND && nominal.speed != SPEED_UNKNOWN) {

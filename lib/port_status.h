@@ -28,6 +28,7 @@ struct port_rate {
     double bytes_per_second; /* of data, over all active members of a bond; 0 if unknown */
     unsigned lanes;          /* 0 if unknown */
     enum link_speed speed;   /* InfiniBand only */
+    unsigned links;          /* that make up the rate: 1, or a bond's active members */
 };
 
 /* What is remembered between polls. */

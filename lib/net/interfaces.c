@@ -126,7 +126,8 @@ static int descend(const struct tree *sys, struct interfaces *stack)
 int port_find_physical_interfaces(struct port *port, const char *netdev, struct interfaces *ret)
 {
     const struct tree *sys = port->home.tree;
-    bool is_hardware = *port->device->pci_address;
+    /* Old kernels put rxe, which has the file `parent`, under its Ethernet card. */
+    bool is_hardware = *port->device->pci_address && !folder_has(&port->device->home, "parent");
     struct interfaces stack = {0};
     const struct interface *first = &stack.items[0];
     size_t count = 0;
