@@ -135,7 +135,7 @@ const struct collector optics_collector = {
     .scope = SCOPE_DEVICE_ASIDE,
     .off_by_default = true,
     .interval = MINUTE,
-    .patience = 30 * SECOND,
+    .patience = 15 * SECOND, /* modules answer slowly, and one at a time for the whole node */
     FAMILIES(families),
     .port_state_size = sizeof(struct port_state),
     .collect_port = collect_port,
