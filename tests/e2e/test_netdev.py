@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.exporter import Daemon, dump
+from support.exporter import Daemon, dump, run
 from support.net_files import (add_bond, add_interface, add_ipoib, add_roce, add_roce_bond, add_sibling_function,
                                add_vlan, enslave, release, roce_port, stack)
 from support.sysfs import ethernet_port, infiniband_port
@@ -156,3 +156,14 @@ def test_virtual_functions_and_recordings_are_spared(node):
     assert kinds(metrics) == {"ens1f0np0": "physical"}
     live_only = {"ethtool", "optics", "resources", "jobs"}
     assert not live_only & {own["collector"] for own, _ in metrics.series("hca_collector_success")}
+
+
+def test_a_snapshot_replays_bonds_vlans_and_ipoib(node, tmp_path):
+    _, bond, (_, second) = add_roce_bond(node)
+    add_vlan(node, bond, 100)
+    second.set_carrier(False)
+    add_ipoib(node, node.add("mlx5_2"))
+    assert run("snapshot", node.flag, tmp_path / "saved").returncode == 0
+    original, replayed = dump(node.flag), dump(f"--path.sysfs={tmp_path}/saved/sys")
+    assert len(original.series(INFO)) == 5
+    assert replayed.samples("hca_port_") == original.samples("hca_port_")
