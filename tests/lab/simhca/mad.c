@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decides who answers a MAD, if anyone: this adapter's agents or the switch's. */
+#include <rdma/ib_sa.h>
 #include <rdma/ib_smi.h>
 
 #include "simhca.h"
@@ -69,6 +70,12 @@ bool sim_route(struct sim_port *port, struct ib_mad *mad, u16 dlid)
 	}
 	if (!directed && dlid == port->lid)
 		return port->state == IB_PORT_ACTIVE;
+	/* The kernel asks this when a port becomes active. Unanswered, it delays removal. */
+	if (mad->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_ADM &&
+	    mad->mad_hdr.attr_id == cpu_to_be16(IB_SA_ATTR_CLASS_PORTINFO)) {
+		make_response(mad, 0);
+		return true;
+	}
 
 	count_set(port, mad);
 	sim_count(port, wire_mads, 1);
