@@ -76,6 +76,7 @@ struct port_state {
     enum source traffic;
     unsigned misses;
     uint64_t changes;
+    bool traffic_is_stale;
     bool is_resting; /* down, as it was in the last poll */
 };
 
@@ -204,8 +205,7 @@ static void do_without_agent(struct collection *c, struct port *port, int error)
         return;
     }
     got(c, error, "PMA counters");
-    FOREACH_N (tally, state->tallies, FIRST_ERROR_COUNTER)
-        tally->source = NO_SOURCE;
+    state->traffic_is_stale = true;
 }
 
 static void read_managed_port(struct collection *c, struct port *port)
@@ -228,6 +228,11 @@ static void read_managed_port(struct collection *c, struct port *port)
         read_file(c, port, RECEIVE_DISCARDS);
         return;
     }
+    /* systemd may still be starting hca_exporter_umad, and totals keep the offset of the source that began
+     * them. */
+    if (r == -EBUSY && state->traffic == NO_SOURCE && !c->only_run &&
+        ++state->misses < MISSES_BEFORE_FALLBACK)
+        return;
     if (r != -EACCES && r != -ENOLINK)
         log_once(LOG_INFO, "%s: cannot ask port %d for its counters (%s); reading sysfs while that lasts",
                  c->device->name, port->number, error_text(r));
@@ -252,7 +257,7 @@ static void emit_tallies(struct collection *c, struct port *port, bool wide_erro
         uint64_t total = tally->count.total,
                  unit = is_data && tally->source != FROM_DRIVER ? port_data_unit(port) : 1;
 
-        if (tally->source == NO_SOURCE)
+        if (tally->source == NO_SOURCE || (is_traffic(which) && state->traffic_is_stale))
             continue;
         if (*named == NO_SOURCE)
             *named = tally->source;
@@ -274,6 +279,7 @@ static void collect_port(struct collection *c, struct port *port)
         return;
 
     bool managed = mad_suits(port);
+    state->traffic_is_stale = false;
     state->is_resting =
         managed && port_status(port)->state == PORT_DOWN && state->changes == port->memory.changes;
     if (managed) {
