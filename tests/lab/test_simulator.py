@@ -9,44 +9,13 @@ from pathlib import Path
 
 import pytest
 
+import pma_names
 import simulator
 from simulator import Speed, State, Width, fields, run
 
-TRAFFIC = {
-    "port_xmit_data": "PortXmitData",
-    "port_rcv_data": "PortRcvData",
-    "port_xmit_packets": "PortXmitPkts",
-    "port_rcv_packets": "PortRcvPkts",
-}
-ERRORS = {
-    "symbol_error": "SymbolErrorCounter",
-    "link_error_recovery": "LinkErrorRecoveryCounter",
-    "link_downed": "LinkDownedCounter",
-    "port_rcv_errors": "PortRcvErrors",
-    "port_rcv_remote_physical_errors": "PortRcvRemotePhysicalErrors",
-    "port_rcv_switch_relay_errors": "PortRcvSwitchRelayErrors",
-    "port_xmit_discards": "PortXmitDiscards",
-    "port_xmit_constraint_errors": "PortXmitConstraintErrors",
-    "port_rcv_constraint_errors": "PortRcvConstraintErrors",
-    "local_link_integrity_errors": "LocalLinkIntegrityErrors",
-    "excessive_buffer_overrun_errors": "ExcessiveBufferOverrunErrors",
-    "VL15_dropped": "VL15Dropped",
-    "port_xmit_wait": "PortXmitWait",
-}
-RECEIVE_DETAILS = {
-    "local_physical_errors": "PortLocalPhysicalErrors",
-    "malformed_packet_errors": "PortMalformedPktErrors",
-    "buffer_overrun_errors": "PortBufferOverrunErrors",
-    "dlid_mapping_errors": "PortDLIDMappingErrors",
-    "vl_mapping_errors": "PortVLMappingErrors",
-    "looping_errors": "PortLoopingErrors",
-}
-DISCARD_DETAILS = {
-    "inactive_discards": "PortInactiveDiscards",
-    "neighbor_mtu_discards": "PortNeighborMTUDiscards",
-    "switch_lifetime_discards": "PortSwLifetimeLimitDiscards",
-    "hoq_lifetime_discards": "PortSwHOQLifetimeLimitDiscards",
-}
+TRAFFIC, ERRORS, RECEIVE_DETAILS, DISCARD_DETAILS = (
+    {control: field for control, field, _ in rows}
+    for rows in (pma_names.TRAFFIC, pma_names.ERRORS, pma_names.RECEIVE_DETAILS, pma_names.DISCARD_DETAILS))
 PLAIN_FEC = {
     "sync_header_errors": "SyncHeaderErrorCounter",
     "unknown_blocks": "UnknownBlockCounter",

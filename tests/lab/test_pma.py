@@ -1,0 +1,194 @@
+"""Counters from the performance agent, and what happens when it cannot be asked."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+import simulator
+from pma_names import CAST, DISCARD_DETAILS, ERRORS, RECEIVE_DETAILS, TRAFFIC, distinct, exported, printed
+from simulator import State, fields
+from support.exporter import Daemon, dump, wait_for
+from support.tools import assert_promtool_accepts
+
+SYMBOLS, FLAPS = "hca_port_symbol_errors_total", "hca_port_link_downed_total"
+PACKETS = "hca_port_transmit_packets_total"
+NO_NETLINK = ["python3", str(Path(__file__).with_name("without_netlink.py"))]
+
+
+@pytest.fixture
+def hca():
+    return simulator.load(command_us=0)[0]
+
+
+def until_sources(daemon, traffic, errors):
+    return daemon.until_value(1, "hca_port_source_info", traffic=traffic, errors=errors)
+
+
+def costs_of_polls(device, interval, count):
+    """Polls keep to the wall clock, so the tally is read shortly before each."""
+    tallies = []
+    for _ in range(count + 1):
+        time.sleep((0.8 * interval - time.time()) % interval)
+        tallies.append(device.get("commands"))
+        time.sleep(0.1 * interval)
+    return [after - before for before, after in zip(tallies, tallies[1:])]
+
+
+def assert_within_budget(device, count):
+    """A loaded machine can push one poll into the next, so one clean series of polls is enough."""
+    seen = []
+    wait_for(lambda: seen.append(costs_of_polls(device, 0.15, count)) or print(seen[-1])
+             or 9 <= min(seen[-1]) and max(seen[-1]) <= 12)
+
+
+def test_counters_equal_perfquerys():
+    wide, narrow, kernel, old = simulator.load(4, command_us=0)
+    old.unplug()
+    old.plug(extended=0)
+    wide.set(extended_errors=1, other_port_xmit_data=1000, **distinct(TRAFFIC + CAST + ERRORS, 2**40))
+    kernel.set(kernel_responder=1, details=1, fec_counters=1)
+    for device in narrow, kernel, old:
+        device.set(other_port_rcv_packets=500, **distinct(ERRORS, 1), **distinct(TRAFFIC + CAST, 2**30))
+    kernel.set(port_xmit_wait=0)  # perfquery hides it, since this agent does not claim to have it.
+    metrics = dump()
+
+    for device, from_extended, from_basic in [
+            (wide, TRAFFIC + CAST + ERRORS, []), (narrow, TRAFFIC + CAST, ERRORS), (kernel, TRAFFIC + CAST, ERRORS),
+            (old, [], TRAFFIC + ERRORS)]:
+        for options, rows in (["-x"], from_extended), ([], from_basic):
+            if rows:
+                seen = fields("perfquery", "-C", device.name, *options)
+                assert exported(metrics, rows, device=device.name) == printed(seen, rows)
+        assert metrics.get("hca_port_source_info", device=device.name, traffic="pma", errors="pma") == 1
+    assert set(exported(metrics, CAST, device=old.name).values()) == {None}
+    # Three agents refuse the optional attributes, and the kernel's would answer them wrongly.
+    assert not metrics.samples("hca_port_fec_") and not metrics.samples("hca_port_receive_error_details")
+    assert not any(value for _, value in metrics.series("hca_collector_errors_total"))
+
+
+def test_details_and_fec_counters_equal_perfquerys():
+    plain, solomon = simulator.load(2, command_us=0)
+    lanes = {f"{kind}_lane{lane}": 10**power + lane for lane in range(4)
+             for power, kind in enumerate(["error_detection", "fec_uncorrectable", "fec_corrected"], 2)}
+    plain.set(fec_counters=1, fec_mode=1, details=1, sync_header_errors=5, unknown_blocks=6, **lanes,
+              **distinct(RECEIVE_DETAILS + DISCARD_DETAILS, 300))
+    solomon.set(fec_counters=1, fec_mode=2, fec_corrected_blocks=7, fec_uncorrectable_blocks=8,
+                fec_corrected_symbols=9, **lanes)
+    metrics = dump()
+    assert_promtool_accepts(metrics.text)
+
+    for option, family, rows in ("-E", "receive_error", RECEIVE_DETAILS), ("-D", "transmit_discard", DISCARD_DETAILS):
+        seen = fields("perfquery", "-C", plain.name, option)
+        assert metrics.by("cause", f"hca_port_{family}_details_total") == printed(seen, rows)
+    for device, sums in [
+            (plain, {"fec_corrected_blocks": "FECCorrectableBlock", "fec_uncorrectable_blocks": "FECUncorrectableBlock",
+                     "lane_errors": "ErrorDetection", "sync_header_errors": "SyncHeader", "unknown_blocks": "Unknown"}),
+            (solomon, {"fec_corrected_blocks": "PortFECCorrectable", "fec_uncorrectable_blocks": "PortFECUncorrectable",
+                       "fec_corrected_symbols": "PortFECCorrectedSymbol"})]:
+        seen = fields("perfquery", "-C", device.name, "-T")
+        for name, prefix in sums.items():
+            total = sum(int(value) for field, value in seen.items() if field.startswith(prefix))
+            assert metrics.get(f"hca_port_{name}_total", device=device.name) == total > 0
+    assert metrics.by("lane", "hca_port_fec_lane_corrected_symbols_total") == {
+        str(lane): int(seen[f"FECCorrectableSymbolCtrLane{lane}"]) for lane in range(4)}
+
+
+def test_symbol_errors_pass_65535_or_are_flagged():
+    wide, narrow = simulator.load(2, command_us=0)
+    wide.set(extended_errors=1, symbol_error=65000)
+    with Daemon() as daemon:
+        for device in wide, narrow:
+            device.set(symbol_error=70000)
+        metrics = daemon.until(lambda new: new.by("device", SYMBOLS) == {wide.name: 70000, narrow.name: 65535})
+        assert metrics.by("device", "hca_port_saturated", counter="symbol_error") == {narrow.name: 1}
+
+
+@pytest.mark.parametrize("wide", [1, 0], ids=["wide", "narrow"])
+def test_flaps_that_change_the_source_count_once(hca, wide):
+    hca.set(extended_errors=wide, link_downed=5, symbol_error=20, port_xmit_packets=100, other_port_xmit_packets=900)
+    with Daemon() as daemon:
+        for flaps, cleared in (6, None), (7, 16), (8, 64):
+            if cleared:
+                hca.set(clear_errors=cleared)
+                daemon.after_polls(2, "counters")
+            hca.set(state=State.DOWN)
+            hca.add(symbol_error=1)
+            metrics = daemon.until(lambda new: (new.get(FLAPS), new.get(SYMBOLS)) == (flaps, flaps + 15)
+                                   and new.get("hca_port_source_info", traffic="pma", errors="sysfs"))
+            assert metrics.get(PACKETS) == 1000
+            hca.set(state=State.ACTIVE)
+            metrics = until_sources(daemon, "pma", "pma")
+            assert (metrics.get(FLAPS), metrics.get(SYMBOLS), metrics.get(PACKETS)) == (flaps, flaps + 15, 1000)
+
+
+def test_a_port_that_starts_down_moves_to_its_agent_and_keeps_to_the_budget(hca):
+    hca.set(state=State.DOWN, extended_errors=1, details=1, fec_counters=1, symbol_error=70000, port_xmit_packets=100,
+            other_port_xmit_packets=900)
+    with Daemon(interval="150ms") as daemon:
+        assert until_sources(daemon, "sysfs", "sysfs").get(SYMBOLS) == 65535
+        assert_within_budget(hca, 4)
+
+        hca.set(state=State.ACTIVE, port_xmit_packets=110)
+        metrics = daemon.until(lambda new: new.series("hca_port_peer_info"))
+        assert (metrics.get(SYMBOLS), metrics.get(PACKETS), metrics.get(FLAPS)) == (65535, 110, 1)
+        hca.add(symbol_error=3, other_port_xmit_packets=5, fec_uncorrectable_lane1=2)
+        wire = hca.get("wire_mads")
+        assert_within_budget(hca, 14)
+        metrics = daemon.until_value(2, "hca_port_fec_uncorrectable_blocks_total")
+        assert (metrics.get(SYMBOLS), metrics.get(PACKETS)) == (65538, 115)
+        assert (hca.get("wire_mads"), hca.get("set_mads")) == (wire, 0)
+
+
+@pytest.mark.parametrize("kernel_responder, at_first, at_last", [(0, 1000, 1003), (1, 100, 110)],
+                         ids=["other traffic", "same traffic"])
+def test_timeouts_fall_back_to_sysfs_and_return(hca, kernel_responder, at_first, at_last):
+    hca.set(kernel_responder=kernel_responder, port_xmit_packets=100, other_port_xmit_packets=900)
+    with Daemon() as daemon:
+        assert until_sources(daemon, "pma", "pma").get(PACKETS) == at_first
+        hca.set(drop_mads=1)
+        until_sources(daemon, None, "sysfs")
+        hca.add(port_xmit_packets=7, symbol_error=4)
+        until_sources(daemon, "sysfs", "sysfs")
+        hca.add(port_xmit_packets=3, symbol_error=1)
+        hca.set(drop_mads=0)
+        metrics = until_sources(daemon, "pma", "pma")
+        assert (metrics.get(PACKETS), metrics.get(SYMBOLS)) == (at_last, 5)
+        assert daemon.log.count("cannot ask port 1") == 1
+
+
+def test_twelve_silent_ports_do_not_look_hung():
+    (device,) = simulator.load(ports=12, command_us=0)
+    device.set(drop_mads=1)
+    with Daemon() as daemon:
+        metrics = daemon.after_polls(3, "counters")
+        assert len(metrics.series("hca_port_source_info", traffic="sysfs", errors="sysfs")) == 12
+        assert "stuck" not in daemon.log
+
+
+@pytest.mark.parametrize("prefix", [[], NO_NETLINK], ids=["netlink", "sysfs"])
+def test_a_new_lid_is_used_at_once(hca, prefix):
+    with Daemon("--no-collector.link", prefix=prefix) as daemon:
+        until_sources(daemon, "pma", "pma")
+        hca.set(lid=77, symbol_error=1)
+        daemon.until(lambda new: new.get(SYMBOLS) == 1 and new.get("hca_port_source_info", errors="pma"))
+        daemon.after_polls(3, "counters")
+        # The change itself may fall between a poll's query and its Get.
+        assert hca.get("wire_mads") <= 1
+
+
+def test_ports_without_a_usable_agent_use_sysfs():
+    without_lid, initializing, _ = simulator.load(3, command_us=0)
+    without_lid.set(lid=0xffff)
+    initializing.set(state=State.INIT)
+    simulator.create_soft_roce()
+    try:
+        metrics = dump("--no-collector.link")
+    finally:
+        simulator.delete_soft_roce()
+    assert {labels["device"]: labels["traffic"] for labels, _ in metrics.series("hca_port_source_info")} == {
+        "mlx5_0": "sysfs", "mlx5_1": "sysfs", "mlx5_2": "pma", "rxe0": "driver"}
+    assert without_lid.get("wire_mads") == initializing.get("wire_mads") == 0
+
+    metrics = dump("--no-umad")
+    assert len(metrics.series("hca_port_source_info", traffic="sysfs")) == 3 and not metrics.samples("hca_port_peer")
