@@ -1,5 +1,7 @@
 #include "daemon/config/config.h"
 
+#include <ctype.h>
+
 #include "daemon/config/values.h"
 #include "lib/probe/report.h"
 
@@ -119,6 +121,11 @@ static int read_baseline(struct document *document, const struct item *item, voi
                                    : read_patterns(document, item, &baseline->versions);
 
     baseline->board_id = item->key;
+    /* It would match no adapter, and so allow any firmware. */
+    for (const char *at = item->key; r == 0 && *at; at++)
+        if (!isprint((unsigned char)*at) || strchr("*?", *at))
+            return document_fail(document, item,
+                                 "expected one board id in plain ASCII, such as MT_0000000838");
     if (r == 0 && !baseline->minimum && baseline->versions.count == 0)
         return document_fail(document, item, "expected a version, a list of them, or 'minimum'");
     return r;
@@ -155,13 +162,19 @@ static int read_check_names(struct document *document, const struct item *item, 
     return 0;
 }
 
+static int read_remark(struct document *document, const struct item *item, void *target)
+{
+    *(const char **)target = item->text ? if_known(item->text) : NULL;
+    return item->kind == ITEM_EMPTY ? 0 : document_expect(document, item, ITEM_TEXT);
+}
+
 static int read_silence(struct document *document, const struct item *item, void *target)
 {
     static const struct field fields[] = {
         {"check", offsetof(struct silence, checks), .read = read_check_names},
         {"device", offsetof(struct silence, selector.device), value_pattern},
         {"port", offsetof(struct silence, selector.port), value_port},
-        {"reason", offsetof(struct silence, reason), flag_text},
+        {"reason", offsetof(struct silence, reason), .read = read_remark},
         {0},
     };
     struct silence *silence = target;

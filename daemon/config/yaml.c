@@ -21,6 +21,7 @@ struct anchor {
 struct reader {
     struct document *document;
     const char *input;
+    size_t size;
     yaml_parser_t parser;
     yaml_event_t event;
     struct buffer anchors;
@@ -65,29 +66,49 @@ static void *keep(struct document *document, const void *data, size_t size)
     return copy && size > 0 ? memcpy(copy, data, size) : copy;
 }
 
-static int next_event(struct reader *reader)
+static unsigned line_at(const struct reader *reader, size_t offset)
+{
+    unsigned line = 1;
+
+    for (size_t i = 0; i < offset; i++)
+        line += reader->input[i] == '\n';
+    return line;
+}
+
+static int fail_on_syntax(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
+    struct document *document = reader->document;
+    struct item place = {.line = (unsigned)parser->problem_mark.line + 1};
 
+    if (parser->error == YAML_READER_ERROR) {
+        place.line = line_at(reader, parser->problem_offset);
+        return document_fail(document, &place, "%s; save the file as UTF-8 text", parser->problem);
+    }
+    if (strstr(parser->problem, "cannot start any token"))
+        return document_fail(document, &place,
+                             "a tab or a symbol such as ` or @ that YAML does not allow here; "
+                             "indent with spaces, and quote a value that starts with one");
+
+    /* Text pasted from a web page has these, which look like spaces and derail the parser only further on. */
+    const char *odd_space = memmem(reader->input, reader->size, "\u00a0", strlen("\u00a0"));
+    char context[160] = "";
+    if (odd_space)
+        snprintf(context, sizeof(context), " (line %u has a no-break space, which is not a space to YAML)",
+                 line_at(reader, (size_t)(odd_space - reader->input)));
+    else if (parser->context)
+        snprintf(context, sizeof(context), " (%s at line %zu)", parser->context,
+                 parser->context_mark.line + 1);
+    return document_fail(document, &place, "%s%s", parser->problem, context);
+}
+
+static int next_event(struct reader *reader)
+{
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return 0;
-    if (parser->error == YAML_MEMORY_ERROR)
-        return fail_on_file(reader->document, -ENOMEM);
-
-    struct item place = {.line = (unsigned)parser->problem_mark.line + 1};
-    if (parser->error == YAML_READER_ERROR) {
-        for (size_t i = 0; i < parser->problem_offset; i++)
-            place.line += reader->input[i] == '\n';
-        return document_fail(reader->document, &place, "%s; save the file as UTF-8 text", parser->problem);
-    }
-    if (!parser->context)
-        return document_fail(reader->document, &place, "%s", parser->problem);
-    return document_fail(reader->document, &place, "%s (%s at line %zu)%s", parser->problem, parser->context,
-                         parser->context_mark.line + 1,
-                         strstr(parser->problem, "cannot start any token")
-                             ? "; indent with spaces, not tabs, and quote a value that starts with a symbol"
-                             : "");
+    return reader->parser.error == YAML_MEMORY_ERROR ? fail_on_file(reader->document, -ENOMEM)
+                                                     : fail_on_syntax(reader);
 }
 
 static int read_scalar(struct reader *reader, struct item *item)
@@ -241,7 +262,7 @@ static int read_stream(struct reader *reader)
 
 int document_parse(struct document *document, const char *name, const void *data, size_t size)
 {
-    struct reader reader = {.document = document, .input = size > 0 ? data : ""};
+    struct reader reader = {.document = document, .input = size > 0 ? data : "", .size = size};
 
     document->name = name;
     if (size > MAX_DOCUMENT_SIZE)

@@ -1,7 +1,5 @@
 #include "daemon/health/bindings.h"
 
-#include <strings.h>
-
 #include "lib/port_counters.h"
 
 #define TAKER(name)                                                                                          \
@@ -9,23 +7,14 @@
 #define LABEL(name) sample_label(block, sample, name)
 #define NUMBER value_as_real(sample->value)
 
-static bool is(const char *text, const char *wanted)
-{
-    return text && equal(text, wanted);
-}
-
 TAKER(take_number)
 {
     *(double *)target = NUMBER;
 }
 
-/* Adds up the series of a family, such as those of a bond's members. */
 TAKER(take_tally)
 {
-    struct tally *tally = target;
-
-    tally->total = NUMBER + (is_known(tally->total) ? tally->total : 0);
-    tally->stamp = block->outcome.expires_at;
+    *(struct tally *)target = (struct tally){NUMBER, block->outcome.expires_at};
 }
 
 TAKER(take_device_info)
@@ -38,7 +27,7 @@ TAKER(take_device_info)
     device->hca_type = LABEL("hca_type");
     device->node_guid = LABEL("node_guid");
     device->pci_address = LABEL("pci_address");
-    device->is_virtual = is(LABEL("function"), "virtual");
+    device->is_virtual = LABEL("function") && !equal(LABEL("function"), "physical");
 }
 
 TAKER(take_port_info)
@@ -79,7 +68,7 @@ TAKER(take_saturation)
     FOREACH (counter, physical) {
         const char *name = port_counter_files[*counter].name;
 
-        if (!is(LABEL("counter"), name))
+        if (!same_text(LABEL("counter"), name))
             continue;
         port->link_downed_saturated |= *counter == LINK_DOWNED;
         if (!port->saturated_counter)
@@ -107,15 +96,17 @@ TAKER(take_pause)
 
 TAKER(take_pcie_errors)
 {
-    if (!is(LABEL("severity"), "correctable"))
-        take_tally(target, block, sample);
+    if (same_text(LABEL("severity"), "nonfatal"))
+        take_tally((struct tally *)target + PCIE_NONFATAL, block, sample);
+    else if (same_text(LABEL("severity"), "fatal"))
+        take_tally((struct tally *)target + PCIE_FATAL, block, sample);
 }
 
 /* NULL once there are too many. */
 static struct sensor_facts *find_sensor(struct device_facts *device, const char *name)
 {
     FOREACH_N (sensor, device->sensors, device->sensor_count)
-        if (is(name, sensor->name))
+        if (same_text(name, sensor->name))
             return sensor;
     if (!name || device->sensor_count == MAX_SENSORS)
         return NULL;
@@ -156,15 +147,15 @@ TAKER(take_service)
 {
     struct facts *facts = target;
 
-    if (NUMBER != 0 && is(LABEL("unit"), "openibd.service"))
+    if (NUMBER != 0 && same_text(LABEL("unit"), "openibd.service"))
         facts->openibd_state = LABEL("state");
-    if (NUMBER != 0 && is(LABEL("unit"), "slurmd.service"))
+    if (NUMBER != 0 && same_text(LABEL("unit"), "slurmd.service"))
         facts->slurmd_state = LABEL("state");
 }
 
 TAKER(take_memlock)
 {
-    if (is(LABEL("unit"), "slurmd.service"))
+    if (same_text(LABEL("unit"), "slurmd.service"))
         take_number(target, block, sample);
 }
 
@@ -245,9 +236,9 @@ void bindings_blank(void *structure, enum metric_subject subject)
 {
     FOREACH (binding, bindings) {
         void *target = (char *)structure + binding->offset;
-        size_t tallies = binding->take == take_pause
-                             ? PAUSE_CLASSES
-                             : binding->take == take_tally || binding->take == take_pcie_errors;
+        size_t tallies = binding->take == take_pause         ? PAUSE_CLASSES
+                         : binding->take == take_pcie_errors ? PCIE_SEVERITIES
+                                                             : binding->take == take_tally;
 
         if (binding->subject != subject)
             continue;

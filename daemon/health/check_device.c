@@ -50,19 +50,24 @@ static void check_responsiveness(const struct subject *s)
         pass(s, CHECK_DEVICE_RESPONSIVE);
         return;
     }
-    if (device->hangs)
+    /* Between a poll that timed out and the next being found stuck, the data is merely stale. */
+    if (device->hangs || (device->is_stale && s->streaks[CHECK_DEVICE_RESPONSIVE].round != 0))
         fault(s, CHECK_DEVICE_RESPONSIVE, STATUS_CRITICAL,
               "does not answer: a query that should take milliseconds is stuck. %s", advice);
     else if (device->fails && s->record->has_answered)
         fault(s, CHECK_DEVICE_RESPONSIVE, STATUS_CRITICAL, "fails every query (%s); it answered before. %s",
               problem, advice);
     else
-        cannot_make(s, CHECK_DEVICE_RESPONSIVE, "a device has never answered");
+        cannot_make(s, CHECK_DEVICE_RESPONSIVE,
+                    "a device gives no fresh state, and is not known to be broken");
 
     if (device->fails)
         doubt(s, CHECK_DEVICE_RESPONSIVE, "cannot be read (%s).", problem);
     else
-        doubt(s, CHECK_DEVICE_RESPONSIVE, device->hangs ? "does not answer." : "shows no port.");
+        doubt(s, CHECK_DEVICE_RESPONSIVE, "%s.",
+              device->hangs      ? "does not answer"
+              : device->is_stale ? "has only stale data"
+                                 : "shows no port");
 }
 
 static void check_pcie_link(const struct subject *s)
@@ -95,7 +100,7 @@ static void check_pcie_errors(const struct subject *s)
               "had an uncorrectable PCIe error %s ago; there should be none. Check the kernel log for AER, "
               "reseat the card, then run 'hca_exporter clear'.",
               DURATION_TEXT(MAX(age, 2 * SECOND)));
-    else if (is_known(s->device->pcie_errors.total))
+    else if (is_known(s->device->pcie_errors[PCIE_FATAL].total))
         pass_if_watching(s, CHECK_PCIE_ERRORS);
 }
 

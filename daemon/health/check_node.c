@@ -1,11 +1,7 @@
 /* The checks on the node: its count of adapters and ports, its driver stack, and what jobs inherit. */
 #include "daemon/health/judge.h"
+#include "lib/ofed.h"
 #include "lib/units.h"
-
-static bool is(const char *text, const char *wanted)
-{
-    return text && equal(text, wanted);
-}
 
 static void check_counts(const struct subject *s)
 {
@@ -53,7 +49,7 @@ static void check_driver(const struct subject *s)
     struct subject settled = *s;
 
     settled.settled = true;
-    if (is(facts->openibd_state, "failed"))
+    if (same_text(facts->openibd_state, "failed"))
         fault(&settled, CHECK_DRIVER, STATUS_CRITICAL,
               "openibd.service has failed; it should have loaded the drivers. See 'journalctl -u openibd'.");
     else if (facts->ofed_modules_available == 0)
@@ -64,8 +60,9 @@ static void check_driver(const struct subject *s)
         fault(s, CHECK_DRIVER, STATUS_WARNING,
               "The loaded driver is version %s, which the configuration denies. Install another.",
               facts->driver_version);
-    else if (is(facts->driver_stack, "ofed") && facts->driver_version && facts->installed_ofed_version &&
-             !starts_with(facts->installed_ofed_version, facts->driver_version))
+    else if (same_text(facts->driver_stack, "ofed") && facts->driver_version &&
+             facts->installed_ofed_version &&
+             !ofed_versions_agree(facts->driver_version, facts->installed_ofed_version))
         fault(s, CHECK_DRIVER, STATUS_WARNING,
               "The loaded driver is OFED %s; the installed one is %s. Restart openibd, or reboot.",
               facts->driver_version, facts->installed_ofed_version);
@@ -77,7 +74,7 @@ static void check_memlock(const struct subject *s)
 {
     double limit = s->facts->slurmd_memlock;
 
-    if (!is(s->facts->slurmd_state, "active"))
+    if (!same_text(s->facts->slurmd_state, "active"))
         return;
     if (is_known(limit) && !(limit >= s->facts->memory))
         fault(s, CHECK_MEMLOCK, STATUS_WARNING,

@@ -13,7 +13,7 @@ struct cabling cabling_of(const struct subject *s)
 
     if (*s->past->peer)
         snprintf(cabling.text, sizeof(cabling.text), " %s to %s.",
-                 s->port && port_has_link(s->port) ? "Cabled" : "Last cabled", s->past->peer);
+                 s->port && s->port->peer_port ? "Cabled" : "Last cabled", s->past->peer);
     return cabling;
 }
 

@@ -118,9 +118,9 @@ static void take_outcome(struct device_facts *device, const struct report *repor
 {
     if (report->stalled && collectors[report->collector]->scope == SCOPE_DEVICE) {
         device->hangs = true;
-        device->answers = device->fails = false;
+        device->answers = device->fails = device->is_stale = false;
     } else if (lookup.of_state & COLLECTOR_BIT(report->collector)) {
-        device->hangs = !report->block;
+        device->is_stale = !report->block;
         device->fails = report->block && report->outcome.failed;
         device->answers = !report->outcome.failed;
         device->problem = device->fails ? if_known(report->block->problem) : NULL;

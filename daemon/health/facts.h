@@ -15,6 +15,12 @@ static inline bool is_known(double number)
     return !isnan(number);
 }
 
+/* Unknown text is the same as nothing. */
+static inline bool same_text(const char *a, const char *b)
+{
+    return a && b && equal(a, b);
+}
+
 /* A counter's total. Some collectors are slow, so a changed `stamp` is what tells a new reading. */
 struct tally {
     double total;
@@ -62,7 +68,9 @@ struct port_facts {
     double probe_bandwidth, probe_ceiling, probe_time;
 };
 
-#define MAX_SENSORS 8
+enum { PCIE_NONFATAL, PCIE_FATAL, PCIE_SEVERITIES };
+
+#define MAX_SENSORS 16
 
 struct sensor_facts {
     const char *name;
@@ -76,12 +84,12 @@ struct device_facts {
     const char *driver, *firmware, *board_id, *hca_type, *node_guid, *pci_address;
     bool is_virtual;
 
-    /* How its last poll went. At most one is set; none before the first has ended. */
-    bool answers, fails, hangs;
+    /* How its last poll went. At most one is set; none if it has no port, or nothing asks for their state. */
+    bool answers, fails, hangs, is_stale;
     const char *problem; /* why it fails, if that is known */
 
     double pcie_lanes, pcie_max_lanes, pcie_path_rate, pcie_path_max_rate;
-    struct tally pcie_errors; /* uncorrectable */
+    struct tally pcie_errors[PCIE_SEVERITIES];
     double registerable_memory;
     struct sensor_facts sensors[MAX_SENSORS];
     size_t sensor_count;

@@ -81,18 +81,13 @@ struct port_record *record_port(struct device_record *record, int number)
 /* What a device has in common with a record. */
 enum { INSTANCE = 1, NAME = 2, ADDRESS = 4, GUID = 8, NO_RIVAL_ADDRESS = 16 };
 
-static bool same(const char *a, const char *b)
-{
-    return a && b && equal(a, b);
-}
-
 static bool is_alike(const struct device_record *record, const struct device_facts *device, unsigned wanted)
 {
     return (!(wanted & INSTANCE) || record->instance == device->instance) &&
            (!(wanted & NAME) || equal(record->name, device->name)) &&
-           (!(wanted & ADDRESS) || same(record->pci_address, device->pci_address)) &&
+           (!(wanted & ADDRESS) || same_text(record->pci_address, device->pci_address)) &&
            (!(wanted & GUID) ||
-            (same(record->node_guid, device->node_guid) && !equal(record->node_guid, NO_GUID))) &&
+            (same_text(record->node_guid, device->node_guid) && !equal(record->node_guid, NO_GUID))) &&
            (!(wanted & NO_RIVAL_ADDRESS) || !record->pci_address || !device->pci_address) &&
            /* A sub-function has its parent's address, and must not stand in for it. */
            (wanted & (INSTANCE | GUID) || !device->is_virtual || !record->remembered);
@@ -113,10 +108,11 @@ static void match_by(unsigned wanted, const struct facts *facts, struct device_r
 static void start_afresh(struct device_record *record, instant loaded_at)
 {
     record->loaded_at = loaded_at;
-    record->pcie_errors = (struct trail){0};
+    /* A fatal error is kept in view: recovering from one is a reason for the device to be new. */
+    record->pcie_errors[PCIE_NONFATAL] = (struct trail){0};
     FOREACH_N (port, PORTS(record), PORT_COUNT(record)) {
         port->flap_count = port->confirmed_flaps;
-        port->had_link = false;
+        port->link = LINK_UNSEEN;
         port->drops = (struct trail){0};
         port->pauses = (struct pause_trend){0};
         FOREACH (trend, port->errors) {
@@ -129,6 +125,11 @@ static void start_afresh(struct device_record *record, instant loaded_at)
 static void attach(struct history *history, struct device_record *record, struct device_facts *device,
                    instant loaded_at)
 {
+    /* The node's counts were short for want of this device, and its ports need their own time to come up. */
+    if (!record->instance && !device->is_virtual)
+        FOREACH (streak, history->streaks)
+            if (streak->round != 0 && !streak->raised)
+                *streak = (struct streak){0};
     if (record->instance != device->instance) {
         start_afresh(record, loaded_at);
         if (!device->is_virtual)

@@ -54,7 +54,7 @@ struct port_record {
     struct flap flaps[MAX_FLAPS + 1];
     size_t flap_count, confirmed_flaps;
 
-    bool had_link;
+    enum { LINK_UNSEEN, LINK_DOWN, LINK_UP } link; /* when its state was last read */
     struct trail drops;
     struct error_trend errors[LINK_ERROR_KINDS];
     int64_t error_slice; /* the number of the newest, since boot */
@@ -80,7 +80,7 @@ struct device_record {
     instant loaded_at;   /* when its grace period began */
     usec_t absent_stamp; /* that of the list of bare functions when it was first missed */
     bool absence_confirmed;
-    struct trail pcie_errors;
+    struct trail pcie_errors[PCIE_SEVERITIES];
     struct streak streaks[CHECK_COUNT];
 };
 

@@ -7,7 +7,7 @@
 
 static double seconds_between(instant earlier, instant later)
 {
-    return round((double)(later - earlier) / MILLISECOND) / 1000;
+    return fmin(floor((double)(later - earlier) / MILLISECOND) / 1000, LONGEST_TIME);
 }
 
 static void encode_port(struct json_writer *w, json_object *entry, const struct port_record *port,
@@ -50,7 +50,7 @@ int history_encode(const struct history *history, const struct moment *moment, s
     json_add_number(w, root, "version", HISTORY_VERSION);
     json_add_text(w, root, "boot_id", history->boot_id);
     json_add_number(w, root, "uptime", seconds_between(0, moment->now));
-    json_add_number(w, root, "time", round(to_seconds(moment->wall_clock)));
+    json_add_number(w, root, "time", floor(to_seconds(moment->wall_clock)));
 
     json_object *devices = json_add(w, root, "devices", json_object_new_array());
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))

@@ -3,10 +3,9 @@
 #include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "lib/text.h"
-
-#define LARGEST_EXACT 9e15
 
 json_object *json_add(struct json_writer *writer, json_object *parent, const char *key, json_object *value)
 {
@@ -30,11 +29,12 @@ void json_add_text(struct json_writer *writer, json_object *parent, const char *
 
 void json_add_number(struct json_writer *writer, json_object *parent, const char *key, double number)
 {
+    char text[32];
+
+    /* json-c's own 17 digits would turn 0.1 into 0.10000000000000001. */
+    snprintf(text, sizeof(text), "%.15g", number);
     if (isfinite(number))
-        json_add(writer, parent, key,
-                 number == trunc(number) && fabs(number) < LARGEST_EXACT
-                     ? json_object_new_int64((int64_t)number)
-                     : json_object_new_double(number));
+        json_add(writer, parent, key, json_object_new_double_s(number, text));
 }
 
 void json_add_flag(struct json_writer *writer, json_object *parent, const char *key, bool flag)

@@ -151,8 +151,8 @@ bool check_presence(const struct subject *node)
         record->label = record->facts ? record->name : NULL;
         if (record->facts && !record->facts->is_virtual) {
             any_present = true;
-            history->changed |= subject.settled && !record->remembered;
-            record->remembered |= subject.settled;
+            if (subject.settled && !record->remembered && !node->health->single_poll)
+                history->changed = record->remembered = true;
             pass(&subject, CHECK_DEVICE_PRESENT);
         } else if (!record->facts && (record->remembered || record->is_expected)) {
             reloading |= judge_absence(node, record, !any_present);

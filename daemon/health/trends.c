@@ -29,7 +29,11 @@ void observe_device(const struct observation *at, struct device_record *record)
 {
     if (record->facts->answers)
         remember(at, &record->has_answered);
-    if (follow(&record->pcie_errors, &record->facts->pcie_errors) > 0 && at->settled) {
+
+    /* Loading a driver can cause an unsupported request, which is nonfatal. */
+    double nonfatal = follow(&record->pcie_errors[PCIE_NONFATAL], &record->facts->pcie_errors[PCIE_NONFATAL]);
+    double fatal = follow(&record->pcie_errors[PCIE_FATAL], &record->facts->pcie_errors[PCIE_FATAL]);
+    if (fatal > 0 || (nonfatal > 0 && at->settled)) {
         /* A stream of errors must not become a stream of writes. */
         at->history->changed |= at->now / (instant)MINUTE != record->pcie_error_at / (instant)MINUTE;
         record->pcie_error_at = at->now;
@@ -44,13 +48,13 @@ static double count_drops(struct port_record *record, const struct port_facts *p
     bool blind = !is_known(tally->total) || (tally == &port->link_downed && port->link_downed_saturated);
     double drops = follow(&record->drops, tally);
 
-    if (blind && drops == 0 && record->had_link && is_known(port->state) && !port_has_link(port)) {
+    if (blind && drops == 0 && record->link == LINK_UP && is_known(port->state) && !port_has_link(port)) {
         /* The counter would count this one again when it is back. */
         record->drops = (struct trail){0};
         drops = 1;
     }
     if (is_known(port->state))
-        record->had_link = port_has_link(port);
+        record->link = port_has_link(port) ? LINK_UP : LINK_DOWN;
     return drops;
 }
 
@@ -82,7 +86,8 @@ static void observe_flaps(const struct observation *at, struct port_record *reco
         add_drops(at, record, drops);
     while (record->flap_count > 0 && at->now - record->flaps[0].at >= (instant)at->config->flaps.window)
         drop_oldest_flap(record);
-    while (port_has_link(port) && record->confirmed_flaps < record->flap_count &&
+    while (port_has_link(port) && port->bond_members_down == 0 &&
+           record->confirmed_flaps < record->flap_count &&
            at->now - record->flaps[record->confirmed_flaps].at >= (instant)at->config->hold) {
         record->confirmed_flaps++;
         at->history->changed = true;
@@ -188,25 +193,33 @@ static void observe_probe(const struct observation *at, struct port_record *reco
                               : 0;
 }
 
-static void observe_peer(struct port_record *record, const struct port_facts *port)
+static void observe_peer(const struct observation *at, struct port_record *record,
+                         const struct port_facts *port)
 {
-    const char *name =
-        port->peer_description && *port->peer_description ? port->peer_description : port->peer_guid;
+    const char *name = port->peer_description ? port->peer_description : port->peer_guid;
+    char peer[sizeof(record->peer)];
 
-    if (name && port->peer_port &&
-        strlen(name) + strlen(port->peer_port) + sizeof(" port ") <= sizeof(record->peer))
-        stpcpy(stpcpy(stpcpy(record->peer, name), " port "), port->peer_port);
+    /* A description that is too long is mostly escapes, and cutting it might split a character. */
+    if (name && strlen(name) > sizeof(peer) / 2)
+        name = port->peer_guid;
+    if (!name || !port->peer_port || strlen(name) + strlen(port->peer_port) + sizeof(" port ") > sizeof(peer))
+        return;
+    stpcpy(stpcpy(stpcpy(peer, name), " port "), port->peer_port);
+    at->history->changed |= record->was_active && !equal(peer, record->peer);
+    text_copy(record->peer, sizeof(record->peer), peer);
 }
 
 void observe_port(const struct observation *at, struct port_record *record, const struct port_facts *port)
 {
+    /* Counters and state are not read at one instant, so the poll that finds the link back is suspect too. */
+    bool was_down = record->link == LINK_DOWN;
     double drops = count_drops(record, port);
 
     observe_flaps(at, record, port, drops);
-    observe_errors(at, record, port, drops > 0 || !port_has_link(port));
+    observe_errors(at, record, port, drops > 0 || was_down || !port_has_link(port));
     observe_pauses(at, &record->pauses, port);
     observe_probe(at, record, port);
-    observe_peer(record, port);
+    observe_peer(at, record, port);
     if (at->settled && port_is_active(port))
         remember(at, &record->was_active);
 }
