@@ -59,6 +59,7 @@ START_TEST(errors_name_the_line_and_the_key)
     assert_refused("name:\n\tsize: 1", "indent with spaces");
     assert_refused("size: 1\nname: caf\xe9\n\n\n", "f:2: ");
     assert_refused("name: \"a\\0b\"", "NUL");
+    assert_refused("name:\u00a0a\nsize: 1", "line 1 has a no-break space");
     assert_refused("[a]: 1", "a key must be text");
     assert_refused("name: a\n---\nsize: 1", "f:3: a second document");
     assert_refused("name: &a [*a]", "no anchor is called 'a'");
