@@ -9,10 +9,11 @@ import ssl
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from bench.measure import PROGRAMS, cpu
+from bench.measure import PROGRAMS
 from support.exporter import Daemon, wait_for
 from support.metrics import Metrics
 from support.sample_node import uniform_node
@@ -67,12 +68,12 @@ def sockets(daemon):
 
 
 def assert_rests(daemon):
-    def share():
-        before = cpu(daemon)
-        time.sleep(0.25)
-        return (cpu(daemon) - before) / 0.25
+    """By the loop's state, since on a busy machine even a spinning one gets little processor time."""
+    def is_asleep():
+        time.sleep(0.005)
+        return Path(f"/proc/{daemon.pid}/stat").read_text().split()[2] == "S"
 
-    wait_for(lambda: share() < 0.1, timeout=5, pause=0)
+    wait_for(lambda: sum(is_asleep() for _ in range(20)) >= 18, timeout=5, pause=0)
 
 
 @pytest.fixture(scope="module")
@@ -94,52 +95,19 @@ def dawdlers(node, tmp_path_factory):
             ["bash", "-c", "for i in {1..120}; do printf a || exit 0; sleep 0.5; done; exit 1"],
             stdout=dripping, stderr=subprocess.DEVNULL))
         stack.callback(drip.kill)
-        yield started, silent, drip, lambda: ask(kept, tls.headers)
+        time.sleep(0.2)
+        tls.config.write_text(tls.config.read_text() + "\n")
+        yield SimpleNamespace(started=started, silent=silent, drip=drip, kept=kept, tls=tls)
 
 
-@pytest.mark.usefixtures("dawdlers")
-def test_no_crowd_makes_a_prometheus_scrape_fail(daemons, tmp_path):
-    def scrapes():
-        return {labels["job"]: count for labels, count in prometheus.query("count_over_time(up[1h])")}
-
-    def await_scrapes(meanwhile=lambda: None):
-        before = scrapes()
-        wait_for(lambda: meanwhile() or all(scrapes()[job] >= before[job] + 2 for job in daemons), pause=0.1)
-        for daemon in daemons.values():
-            assert daemon.get("/metrics").status == 200
-
-    def drip():
-        for daemon, clients in crowds.items():
-            byte = bytes([next(openings[daemon], 0)])
-            for client in clients:
-                send(client, byte)
-
+@pytest.fixture(scope="module")
+def prometheus(daemons, tmp_path_factory):
     jobs = [scrape_job(daemon, name, **daemon.job) for name, daemon in daemons.items()]
-    quiet = {daemon: sockets(daemon) for daemon in daemons.values()}
-    with Prometheus(tmp_path, scrape_configs=jobs) as prometheus:
-        wait_for(lambda: len(scrapes()) == len(jobs))
-        with contextlib.ExitStack() as stack:
-            crowds = {daemon: [stack.enter_context(connect(daemon)) for _ in range(CROWD)] for daemon in quiet}
-            await_scrapes()
-            openings = {daemon: iter(opening(daemon)) for daemon in quiet}
-            await_scrapes(drip)
-            for daemon in quiet:
-                assert 200 < sockets(daemon) - quiet[daemon] <= 257
-                assert_rests(daemon)
-
-        with contextlib.ExitStack() as stack:
-            # More than there are places, each asking for more than the buffers hold and reading none of it.
-            for daemon in quiet:
-                for _ in range(300):
-                    send(stack.enter_context(connect(daemon, "127.0.0.2", handshake=True)), REQUEST * 20)
-            await_scrapes()
-            for daemon in quiet:
-                assert_rests(daemon)
-        assert [lowest for _, lowest in prometheus.query("min_over_time(up[1h])")] == [1, 1]
-    for daemon in quiet:
-        wait_for(lambda: sockets(daemon) <= quiet[daemon])
+    with Prometheus(tmp_path_factory.mktemp("prometheus"), scrape_configs=jobs) as running:
+        yield running
 
 
+@pytest.mark.usefixtures("dawdlers", "prometheus")  # both need a head start
 @pytest.mark.parametrize("kind", ["plain", "tls"])
 def test_a_crowd_from_one_address_evicts_only_its_own(daemons, kind):
     daemon = daemons[kind]
@@ -164,6 +132,12 @@ def test_too_much_is_refused_without_waiting_for_its_end(daemons, kind, request_
     with connect(daemons[kind], handshake=True) as client:
         send(client, request_text)
         assert int(client.recv(12)[9:]) == status
+
+
+def test_a_handshake_that_stops_halfway_costs_nothing(daemons):
+    with connect(daemons["tls"]) as client:
+        client.sendall(opening(daemons["tls"])[:20])
+        assert_rests(daemons["tls"])
 
 
 def test_without_descriptors_it_neither_lies_nor_spins_and_recovers(node, tmp_path):
@@ -238,10 +212,55 @@ def test_handshakes_and_logins_leave_memory_and_descriptors_flat(node, tmp_path)
         assert_flat(daemon, visit, 5)
 
 
+def test_no_crowd_makes_a_prometheus_scrape_fail(daemons, prometheus):
+    def scrapes():
+        return {labels["job"]: count for labels, count in prometheus.query("count_over_time(up[1h])")}
+
+    def await_scrapes(meanwhile=lambda: None):
+        before = scrapes()
+        wait_for(lambda: meanwhile() or all(scrapes()[job] >= before[job] + 2 for job in daemons), pause=0.1)
+        for daemon in daemons.values():
+            assert daemon.get("/metrics").status == 200
+
+    def drip():
+        for daemon, clients in crowds.items():
+            byte = bytes([next(openings[daemon], 0)])
+            for client in clients:
+                send(client, byte)
+
+    wait_for(lambda: len(scrapes()) == len(daemons))
+    quiet = {daemon: sockets(daemon) for daemon in daemons.values()}
+    with contextlib.ExitStack() as stack:
+        crowds = {daemon: [stack.enter_context(connect(daemon)) for _ in range(CROWD)] for daemon in quiet}
+        for daemon in quiet:
+            wait_for(lambda: 200 < sockets(daemon) - quiet[daemon] <= 257)
+        await_scrapes()
+        openings = {daemon: iter(opening(daemon)) for daemon in quiet}
+        await_scrapes(drip)
+        for daemon in quiet:
+            assert_rests(daemon)
+
+    with contextlib.ExitStack() as stack:
+        # More than there are places, each asking for more than the buffers hold and reading none of it.
+        for daemon in quiet:
+            for _ in range(300):
+                send(stack.enter_context(connect(daemon, "127.0.0.2", handshake=True)), REQUEST * 20)
+        await_scrapes()
+        for daemon in quiet:
+            assert_rests(daemon)
+    assert [lowest for _, lowest in prometheus.query("min_over_time(up[1h])")] == [1, 1]
+    for daemon in quiet:
+        wait_for(lambda: sockets(daemon) <= quiet[daemon])
+
+
 def test_a_connection_has_ten_seconds_to_be_served(dawdlers):
-    started, silent, drip, scrape_on_kept = dawdlers
-    for client in silent:
+    for client in dawdlers.silent:
         with contextlib.suppress(ssl.SSLError, ConnectionError):
             assert client.recv(1) == b""
-        assert time.monotonic() - started > 9
-    assert drip.wait(30) in (0, -signal.SIGPIPE) and scrape_on_kept() == 200
+        assert time.monotonic() - dawdlers.started > 9
+    assert dawdlers.drip.wait(30) in (0, -signal.SIGPIPE)
+    assert ask(dawdlers.kept, dawdlers.tls.headers) == 200
+
+
+def test_a_change_is_noticed_though_nobody_connects(dawdlers):
+    wait_for(lambda: "reloaded" in dawdlers.tls.log)

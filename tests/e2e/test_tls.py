@@ -175,9 +175,12 @@ def test_a_bad_setting_stops_the_start_and_is_named(pki, tmp_path, changes, mess
     assert result.returncode == 1 and message in result.stderr and "listening" not in result.stderr
 
 
-def test_prometheus_gets_in_only_with_its_certificate_and_password(pki, node, tmp_path):
+@pytest.fixture(scope="module")
+def scraped(pki, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scraped")
+    node = Node(folder / "node")
     node.add()
-    with secure_daemon(tmp_path, node.flag, mutual=True, users={"prometheus": "s3cret"}) as daemon:
+    with secure_daemon(folder, node.flag, mutual=True, users={"prometheus": "s3cret"}) as daemon:
         own, stranger = daemon.job["tls_config"], pki.clients["stranger"]
         changes = {
             "good": {},
@@ -187,13 +190,8 @@ def test_prometheus_gets_in_only_with_its_certificate_and_password(pki, node, tm
             "no_password": {"basic_auth": None},
         }
         jobs = [scrape_job(daemon, name, **{**daemon.job, **change}) for name, change in changes.items()]
-        with Prometheus(tmp_path, scrape_configs=jobs) as prometheus:
-            wait_for(lambda: len(prometheus.query("up")) == len(jobs) and prometheus.query("hca_port_state"))
-            assert {labels["job"] for labels, up in prometheus.query("up") if up} == {"good"}
-            errors = {target["labels"]["job"]: target["lastError"]
-                      for target in prometheus.api("targets")["activeTargets"]}
-        assert "401" in errors["wrong_password"] and "401" in errors["no_password"]
-        assert "sent no certificate" in daemon.log and "unknown authority" in daemon.log
+        with Prometheus(folder, scrape_configs=jobs) as prometheus:
+            yield daemon, prometheus, jobs
 
 
 def until_logged(daemon, text, count=1):
@@ -211,6 +209,7 @@ def served_name(daemon):
         return connection.sock.getpeercert()["subject"][0][0][1]
 
 
+@pytest.mark.usefixtures("scraped")  # Prometheus takes five seconds to its first scrape
 def test_a_certificate_is_renewed_only_by_a_whole_pair(pki, tmp_path):
     old, new = pki.ca.issue("old"), pki.ca.issue_authority("issuing").issue("new")
     chain = new.cert.read_bytes()
@@ -260,3 +259,12 @@ def test_a_file_that_is_cut_short_does_not_open_the_door(pki, tmp_path):
             until_logged(daemon, "takes a restart", count)
         assert admitted(daemon, pki, TLS13) == set() and "reloaded" not in daemon.log
         assert daemon.get("/metrics", headers=basic("a", "b")).status == 200
+
+
+def test_prometheus_gets_in_only_with_its_certificate_and_password(scraped):
+    daemon, prometheus, jobs = scraped
+    wait_for(lambda: len(prometheus.query("up")) == len(jobs) and prometheus.query("hca_port_state"))
+    assert {labels["job"] for labels, up in prometheus.query("up") if up} == {"good"}
+    errors = {target["labels"]["job"]: target["lastError"] for target in prometheus.api("targets")["activeTargets"]}
+    assert "401" in errors["wrong_password"] and "401" in errors["no_password"]
+    assert "sent no certificate" in daemon.log and "unknown authority" in daemon.log
