@@ -17,7 +17,10 @@ int http_new(sd_event *event, http_handler *handle, void *data, struct http **re
 void http_start(struct http *http);
 void http_free(struct http *http);
 
-/* A response with a copy of `body`, for the caller to destroy; NULL without memory. */
+/*
+ * A response with a copy of `body`, for the caller to destroy; NULL without memory. Make every response with
+ * this, since it adds the web configuration's headers.
+ */
 struct MHD_Response *http_response_new(const char *content_type, const void *body, size_t size);
 
 /* Queues a response and gives it up. */
