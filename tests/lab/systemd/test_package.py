@@ -1,0 +1,294 @@
+"""The Debian package under real systemd, from installation to purge. Each test goes on from the one before."""
+
+import contextlib
+import os
+import pwd
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import installed
+import simulator
+from installed import CONFIG, DROP_INS, ENVIRONMENT, PROGRAM, STATE, as_user, dpkg, show, systemctl
+from simulator import Speed, State, run
+from support.exporter import Daemon, wait_for
+from support.packages import debian_package
+
+FLAGS = 'ARGS="--web.listen-address=127.0.0.1:19315 --poll.interval=500ms %s"\n'
+AT_ONCE = "hold: 0\ngrace: 0\n"
+UMAD = "hca_exporter_umad"
+OFED_INFO = Path("/usr/bin/ofed_info")
+NET_ADMIN = 1 << 12
+
+service = installed.Service()
+
+
+@pytest.fixture
+def leave_no_adapter():
+    """Takes the place of the lab's fixture, since the adapters stay from test to test."""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def package():
+    # Administrators may lay this down before the package, and it keeps the test on loopback.
+    ENVIRONMENT.write_text(FLAGS % "")
+    dpkg("--force-confold", "--install", debian_package())
+    yield
+    simulator.unload()
+    if Path(PROGRAM).exists():
+        dpkg("--purge", "hca-exporter")
+
+
+@contextlib.contextmanager
+def soft_roce():
+    run("ip", "link", "set", "eth0", "up")
+    run("ip", "address", "add", "127.9.0.1/24", "dev", "eth0")
+    simulator.modprobe("rdma_rxe")
+    run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eth0")
+    try:
+        yield
+    finally:
+        run("rdma", "link", "delete", "rxe0")
+        run("ip", "address", "flush", "dev", "eth0")
+        run("ip", "link", "set", "eth0", "down")
+
+
+@contextlib.contextmanager
+def running(*commands):
+    processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@contextlib.contextmanager
+def drop_ins(*names, flags="", **texts):
+    DROP_INS.mkdir()
+    for name in names:
+        (DROP_INS / f"{name}.conf").symlink_to(f"/usr/share/hca_exporter/drop-ins/{name}.conf")
+    for name, text in texts.items():
+        (DROP_INS / f"{name}.conf").write_text(text)
+    ENVIRONMENT.write_text(FLAGS % flags)
+    try:
+        systemctl("daemon-reload")
+        systemctl("restart", "hca_exporter")
+        yield
+    finally:
+        shutil.rmtree(DROP_INS)
+        ENVIRONMENT.write_text(FLAGS % "")
+
+
+def capabilities(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return {int(mask, 16) for mask in re.findall(r"^Cap(?:Prm|Eff|Bnd):\s+(\w+)", status, re.M)}
+
+
+def sees_neighbours(count):
+    return lambda metrics: len(metrics.series("hca_port_peer_info")) == count
+
+
+def comparable(metrics):
+    """Every series, with its value unless that depends on the moment or the process."""
+    varies = re.compile("process_|hca_probe|hca_exporter|.*(duration|timestamp|_hw_|ethernet|resources)")
+    return {key: None if varies.match(key[0]) else value for key, value in metrics.samples().items()
+            if not key[0].startswith("hca_check")}
+
+
+def assert_same_as_unsandboxed(*flags, ready):
+    with Daemon(f"--config.file={CONFIG}", *flags, interval="500ms", binary=PROGRAM) as free:
+        for daemon in free, service:
+            daemon.until(ready, timeout=60)
+        with contextlib.suppress(AssertionError):
+            wait_for(lambda: comparable(service.scrape()) == comparable(free.scrape()), pause=0.5)
+        metrics = service.scrape()
+        assert comparable(metrics) == comparable(free.scrape()), service.log
+    assert {value for _, value in metrics.series("hca_collector_success")} == {1}
+    return metrics
+
+
+def test_installing_starts_the_service_and_loads_no_module():
+    assert (show("ActiveState"), show("UnitFileState")) == ("active", "enabled")
+    assert show("SubState", f"{UMAD}.socket") == "listening"
+    assert not service.after_polls(2, "process").samples("hca_port_")
+    assert not Path("/sys/module/ib_core").exists()
+    assert run("systemd-analyze", "verify", "--man=no", "hca_exporter.service", "hca_exporter.socket") == ""
+
+
+def test_a_driver_that_loads_later_is_asked_through_the_umad_service():
+    first, _ = simulator.load(2, command_us=0)
+    first.set(extended_errors=1, symbol_error=70000)
+    first.flap(speed=Speed.QDR, max_speed=Speed.FDR, peer_max_speed=Speed.FDR10, peer_description="leaf-01")
+    service.until_value(5e9, "hca_port_best_rate_bytes_per_second", device="mlx5_0")
+    assert service.scrape().labels("hca_port_peer_info", device="mlx5_0")["peer_description"] == "leaf-01"
+    assert service.until(sees_neighbours(2)).labels("hca_port_source_info", device="mlx5_1")["traffic"] == "pma"
+    assert first.get("set_mads") == 0
+
+
+def test_only_the_umad_service_can_open_umad_and_neither_has_a_capability():
+    pid, umad_pid = service.pid, show("MainPID", UMAD)
+    assert os.stat(f"/proc/{pid}").st_uid == pwd.getpwnam("hca_exporter").pw_uid
+    assert capabilities(pid) == capabilities(umad_pid) == {0}
+    assert "Permission denied" in as_user("hca_exporter", "head", "-c0", "/dev/infiniband/umad0").stderr
+    assert not Path(f"/proc/{pid}/root/dev/infiniband").exists()
+    assert not list(Path(f"/proc/{umad_pid}/root/run").glob("dbus")) and Path("/run/dbus").exists()
+    assert Path(f"/run/{UMAD}.sock").stat().st_mode & 0o7 == 0
+
+
+@pytest.mark.parametrize("unit", ["hca_exporter", UMAD])
+def test_exposure(unit):
+    summary = run("systemd-analyze", "security", f"{unit}.service").splitlines()[-1]
+    assert float(re.search(r": (\d+\.\d)", summary)[1]) <= 2.0, summary
+
+
+def test_reload_applies_a_good_file_and_fails_on_a_bad_one():
+    pid = service.pid
+    CONFIG.write_text("hold: soon\n")
+    with pytest.raises(RuntimeError):
+        systemctl("reload", "hca_exporter")
+    service.until_value(0, "hca_exporter_config_last_reload_successful")
+    CONFIG.write_text(AT_ONCE + "expect: {devices: 3}\n")
+    systemctl("reload", "hca_exporter")
+    wait_for(lambda: ("device_present", None) in service.findings())
+    assert (service.pid, show("ActiveState")) == (pid, "active")
+    CONFIG.write_text(AT_ONCE)
+    systemctl("reload", "hca_exporter")
+
+
+def test_an_upgrade_keeps_configuration_and_history_and_only_root_clears(tmp_path):
+    def dead_port():
+        return ("port_state", "mlx5_1") in service.findings()
+
+    simulator.Device(1).set(state=State.DOWN)
+    wait_for(dead_port)
+    before = service.pid, show("MainPID", UMAD)
+    run("dpkg-deb", "--raw-extract", str(debian_package()), str(tmp_path / "next"))
+    control = tmp_path / "next/DEBIAN/control"
+    control.write_text(re.sub(r"(?m)^Version: .*", r"\g<0>+next", control.read_text()))
+    run("dpkg-deb", "--build", "-Znone", str(tmp_path / "next"))
+    dpkg("--install", tmp_path / "next.deb")
+
+    service.until(sees_neighbours(1))
+    assert not {service.pid, show("MainPID", UMAD)} & set(before)
+    assert (CONFIG.read_text(), ENVIRONMENT.read_text()) == (AT_ONCE, FLAGS % "")
+    assert dead_port()
+    # The default hold and grace would hide the finding from a check that did not reach the daemon.
+    assert as_user("nobody", PROGRAM, "check").returncode == 2
+    assert "only root" in as_user("nobody", PROGRAM, "clear").stderr and dead_port()
+    run(PROGRAM, "clear")
+    assert not dead_port()
+
+
+def test_a_hung_adapter_delays_neither_restart_nor_stop():
+    hung, healthy = simulator.Device(0), simulator.Device(1)
+    healthy.set(state=State.ACTIVE)
+    hung.set(stall=1)
+    try:
+        for verb in "restart", "stop":
+            service.until(lambda metrics: list(metrics.by("device", "hca_port_state")) == ["mlx5_1"])
+            old, started = service.pid, time.monotonic()
+            systemctl(verb, "hca_exporter")
+            # systemd's own timeouts would come to six minutes.
+            assert time.monotonic() - started < 30 and Path(f"/proc/{old}").exists()
+    finally:
+        hung.set(stall=0)
+    systemctl("start", "hca_exporter")
+    service.until(sees_neighbours(2))
+
+
+def test_the_umad_service_outlasts_a_daemon_reload_while_the_driver_is_out():
+    pid = show("MainPID", UMAD)
+    simulator.unload()
+    run("rmmod", "ib_umad")
+    systemctl("daemon-reload")
+    service.until(sees_neighbours(0))
+    simulator.load(2, command_us=0)
+    service.until(sees_neighbours(2))
+    assert show("MainPID", UMAD) == pid
+
+
+def test_every_default_collector_gives_what_it_does_outside_the_sandbox():
+    OFED_INFO.write_text('#!/bin/bash\nif [ "X$1" == "X-s" ]; then echo MLNX_OFED_LINUX-24.10-1.1.4.0:; exit 0; fi\n')
+    run("systemd-run", "--unit=slurmd", "--collect", "--property=LimitMEMLOCK=64K", "sleep", "infinity")
+    try:
+        with soft_roce():
+            systemctl("restart", "hca_exporter")
+            metrics = assert_same_as_unsandboxed(ready=sees_neighbours(2))
+    finally:
+        OFED_INFO.unlink()
+        systemctl("stop", "slurmd")
+    for family in ("hca_service_memlock_limit_bytes", "hca_port_ethernet_crc_errors_total", "hca_node_memory_bytes",
+                   "hca_driver_ofed_modules_available", "hca_pcie_errors_total", "hca_device_temperature_celsius",
+                   "hca_device_resources", "process_open_fds"):
+        assert metrics.series(family), family
+    assert metrics.labels("hca_driver_installed_info")["ofed_version"] == "24.10-1.1.4.0"
+
+
+def test_the_drop_ins_combine_and_work_with_a_driver_that_loads_later():
+    def measured(metrics):
+        return metrics.get("hca_probe_bandwidth_bytes_per_second", device="rxe0")
+
+    flags = ["--probe.initial-delay=0", "--probe.interval=2s", "--probe.duration=10ms", "--device.include=rxe"]
+    simulator.unload()
+    run("rmmod", "rdma_rxe", *(holder.name for holder in Path("/sys/module/ib_uverbs/holders").iterdir()
+                               if holder.name != "rdma_rxe"), "ib_uverbs")
+    with drop_ins("probe", "optics", "jobs", flags=" ".join(flags)), soft_roce():
+        service.until(measured, timeout=60)
+        assert capabilities(service.pid) == {NET_ADMIN}
+        with running(["ibv_rc_pingpong", "-g", "1", "-s", "20000", "-r", "4"]):
+            wait_for(lambda: "mrlen" in run("rdma", "resource", "show", "mr"), pause=0.2)
+            systemctl("restart", "hca_exporter")
+            metrics = assert_same_as_unsandboxed(*flags, "--collector.probe", "--collector.optics", "--collector.jobs",
+                                                 ready=lambda metrics: metrics.series("hca_job_info"))
+        assert metrics.get("hca_job_registered_bytes", id="lab-job.service") == 20000
+        # The kernel checks the capability first, and only then finds that an e1000 has no module.
+        assert "no access to the module" in service.log and "needs CAP_NET_ADMIN" not in service.log
+
+
+def test_systemd_can_hold_the_port_and_busy_cores_do_not_starve_the_watchdog():
+    simulator.load(2, command_us=0)
+    socket = Path("/run/systemd/system/hca_exporter.socket.d")
+    socket.mkdir()
+    (socket / "loopback.conf").write_text("[Socket]\nListenStream=\nListenStream=127.0.0.1:19315\n")
+    systemctl("stop", "hca_exporter")
+    with drop_ins("socket", watchdog="[Service]\nWatchdogSec=6s\n"):
+        pid, until = service.pid, time.monotonic() + 7
+        with running(*[["sh", "-c", "while :; do :; done"]] * 2 * os.cpu_count()):
+            while time.monotonic() < until:
+                service.after_polls(1, "counters")
+        assert (service.pid, show("SubState", "hca_exporter.socket")) == (pid, "running")
+        systemctl("stop", "hca_exporter")
+        wait_for(lambda: show("ActiveState", "hca_exporter.socket") == "inactive")
+    shutil.rmtree(socket)
+    systemctl("daemon-reload")
+
+
+def test_the_memory_limit_has_room_for_256_adapters():
+    count = int(os.environ.get("LAB_ADAPTERS", 8))
+    simulator.unload()
+    # Without umad, more files are kept open.
+    simulator.load(count, command_us=0)
+    with drop_ins(flags="--no-umad --poll.interval=2s --metrics.compat=node_exporter"):
+        service.until(lambda metrics: len(metrics.series("hca_port_hw_out_of_buffer_total")) == count, timeout=300)
+        service.after_polls(1, "counters")
+        cgroup = Path("/sys/fs/cgroup" + show("ControlGroup"))
+        peak, limit = (int((cgroup / name).read_text()) for name in ("memory.peak", "memory.max"))
+    print(f"{count} adapters: {peak / 2**20:.1f} MiB, {len(service.descriptors())} descriptors")
+    assert peak * 256 / count < limit
+
+
+def test_purging_leaves_nothing():
+    files = [Path(line) for line in dpkg("--listfiles", "hca-exporter").splitlines() if re.search("hca.exporter", line)]
+    assert len(files) > 10 and (STATE / "history.json").exists()
+    dpkg("--purge", "hca-exporter")
+    assert not [path for path in [*files, STATE] if path.exists()]
+    for folder in "/run", "/etc/default", "/etc/systemd/system/multi-user.target.wants":
+        assert not list(Path(folder).glob("hca_exporter*"))
+    assert systemctl("list-units", "--no-legend", "--state=active,failed", "hca_exporter*") == ""
+    assert subprocess.run(["pgrep", "--full", "^/usr/.*/hca_exporter"]).returncode == 1
