@@ -16,6 +16,7 @@ if get_option('fuzzers')
 endif
 
 if not get_option('tests').disabled()
+  executable('metrics_reference', '../docs/metrics_reference.c', dependencies: daemon)
   executable('client', 'bench/client.c', include_directories: root)
   executable('bare_server', 'bench/bare_server.c', include_directories: root, dependencies: libraries)
 endif
