@@ -27,7 +27,9 @@ libraries = [
   dependency('libsystemd'),
   dependency('libmnl'),
   dependency('libibumad'),
-  dependency('libibverbs'),
+  # Loaded when the probe first runs, so that it costs nothing otherwise.
+  dependency('libibverbs').partial_dependency(compile_args: true, includes: true),
+  cc.find_library('dl', required: false),
   dependency('gnutls'),
   dependency('json-c'),
   dependency('yaml-0.1'),

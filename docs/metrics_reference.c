@@ -1,4 +1,5 @@
-/* Prints metrics.md from the tables of families; with any argument, one made-up sample of each family instead. */
+/* Prints metrics.md from the tables of families; with any argument, one made-up sample of each family
+ * instead. */
 #include <stdio.h>
 
 #include "daemon/view.h"
@@ -6,11 +7,13 @@
 
 static void print_families(const struct family *families, size_t count)
 {
-    static const char *const subjects[] = {[PER_NODE] = "", [PER_DEVICE] = " `device`", [PER_PORT] = " `device` `port`"};
+    static const char *const subjects[] = {
+        [PER_NODE] = "", [PER_DEVICE] = " `device`", [PER_PORT] = " `device` `port`"};
 
     printf("| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n");
     FOREACH_N (family, families, count) {
-        printf("| `%s` | %s |%s", family->name, family->type == COUNTER ? "counter" : "gauge", subjects[family->subject]);
+        printf("| `%s` | %s |%s", family->name, family->type == COUNTER ? "counter" : "gauge",
+               subjects[family->subject]);
         for (const char *const *label = family->labels; *label; label++)
             printf(" `%s`", *label);
         printf(" | %s |\n", family->help);
@@ -35,7 +38,8 @@ static void print_reference(void)
     printf("# Metrics\n\n"
            "<!-- Made from the collectors' tables by scripts/update-generated. -->\n\n"
            "Each section is a collector, which `--collector.NAME` and `--no-collector.NAME` switch, and\n"
-           "`/metrics?collect[]=NAME` or `exclude[]=NAME` select. It runs on every poll unless it says otherwise.\n"
+           "`/metrics?collect[]=NAME` or `exclude[]=NAME` select. It runs on every poll unless it says "
+           "otherwise.\n"
            "A series or label whose value is unknown is absent.\n");
     FOREACH_N (collector, collectors, collector_count)
         print_collector(*collector);

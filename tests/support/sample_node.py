@@ -3,7 +3,9 @@
 import random
 import sys
 
-from support.sysfs import CAST_COUNTERS, ERROR_COUNTERS, MLX5_COUNTERS, TRAFFIC_COUNTERS, Node, infiniband_port
+from support.net_files import add_ipoib, add_roce_bond
+from support.node_files import add_device_nodes, add_healthy_adapter, make_healthy_node, pcie_link, sensors
+from support.sysfs import CAST_COUNTERS, ERROR_COUNTERS, MLX5_COUNTERS, TRAFFIC_COUNTERS, Node, infiniband_port, write
 
 NOTICE = "SAMPLE NODE, not real hardware"
 
@@ -20,15 +22,30 @@ def used_port(numbers, **changes):
                               "hw_counters": {"lifespan": 10, **rare(MLX5_COUNTERS), **requests}, **changes})
 
 
+def add_used_adapter(node, name, numbers, **port):
+    return add_healthy_adapter(node, name, numbers.randrange(45, 65), ports={1: used_port(numbers, **port)},
+                               node_desc=NOTICE)
+
+
 def uniform_node(root, adapters, seed=None):
-    node, numbers = Node(root), random.Random(seed)
+    """A healthy node with that many InfiniBand adapters."""
+    node, numbers = make_healthy_node(Node(root), ofed=True), random.Random(seed)
     for index in range(adapters):
-        node.add(f"mlx5_{index}", {1: used_port(numbers)}, node_desc=f"{NOTICE} HCA-{index + 1}")
+        add_ipoib(node, add_used_adapter(node, f"mlx5_{index}", numbers), f"ib{index}")
     return node
 
 
 def sample_node(root):
-    return uniform_node(root, 2, seed=1)
+    """Two InfiniBand adapters, of which one is hot and the other trained low on PCIe, and a RoCE bond."""
+    node, numbers = make_healthy_node(Node(root), ofed=True), random.Random(1)
+    hot, narrow = (add_used_adapter(node, f"mlx5_{index}", numbers) for index in range(2))
+    add_ipoib(node, hot)
+    write(hot.pci, sensors(asic=103, Module0=71))
+    for function in narrow.pci, narrow.pci.parent:
+        write(function, pcie_link(lanes=8, max_lanes=16))
+    bond, _, _ = add_roce_bond(node, node_desc=NOTICE, board_id="MT_0000000359", fw_ver="22.39.1002", hca_type="MT4125")
+    add_device_nodes(node, bond)
+    return node
 
 
 if __name__ == "__main__":
