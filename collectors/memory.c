@@ -60,10 +60,6 @@ static void collect(struct collection *c)
         collect_registerable(c, state);
     collect_pages(c, REGISTERED, "reg_pages", state->page_size);
     collect_pages(c, FIRMWARE, "fw_pages", FIRMWARE_PAGE_SIZE);
-
-    /* None of this may pass for an answer from the firmware. */
-    if (c->errors == 0)
-        c->readings = 0;
 }
 
 const struct collector memory_collector = {

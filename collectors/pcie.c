@@ -104,10 +104,6 @@ static void collect(struct collection *c)
     for (size_t i = 0; i < LENGTH(severities); i++)
         if (got_optional(c, state->errors[i].result, severities[i].file))
             emit(c, &families[ERRORS], COUNT(state->errors[i].count), LABELS(severities[i].name));
-
-    /* None of this may pass for an answer from the firmware. */
-    if (c->errors == 0)
-        c->readings = 0;
 }
 
 const struct collector pcie_collector = {

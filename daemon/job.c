@@ -7,20 +7,12 @@
 /* So that an error on every other poll is one message, not a stream. */
 #define CLEAN_RUNS_TO_RECOVER 3
 
-struct tally {
-    unsigned readings, errors;
-};
-
-static void run_task(struct job *job, struct task *task, struct builder *builder, struct tally *tally)
+static void run_task(struct job *job, struct task *task, struct builder *builder)
 {
     struct collection c = {
         .host = job->host, .device = job->device, .only_run = job->only_once, .builder = builder};
     struct block *block = instance_run(&task->instance, &c);
 
-    if (!task->instance.collector->never_stale) {
-        tally->readings += c.readings;
-        tally->errors += c.errors;
-    }
     task->not_before = c.again_in ? c.now + c.again_in : 0;
     if (!block)
         return;
@@ -32,17 +24,14 @@ static void run(struct work *work)
 {
     struct job *job = (struct job *)(void *)work;
     CLEANUP(builder_done) struct builder builder = {0};
-    struct tally tally = {0};
 
     if (job->device)
         device_begin_poll(job->device);
     FOREACH_N (task, job->tasks, job->task_count)
         if (task->due)
-            run_task(job, task, &builder, &tally);
+            run_task(job, task, &builder);
     if (job->device)
         device_end_poll(job->device);
-    job->answered = tally.readings > 0 || tally.errors == 0;
-    job->finished_once = true;
 }
 
 struct job *job_new(const struct plan *plan, const char *device, collector_set members)
@@ -107,13 +96,14 @@ bool job_submit_if_due(struct job *job, struct workers *workers, usec_t poll_tim
     if (patience == 0)
         return false;
     job->patience = patience;
+    job->runs++;
     workers_submit(workers, &job->work);
     return true;
 }
 
 bool job_found_device_answering(const struct job *job)
 {
-    return !job->work.busy && (job->answered || job->task_count == 0);
+    return !job->work.busy && !device_is_failing(job->device);
 }
 
 bool job_is_stalled(const struct job *job, usec_t now)

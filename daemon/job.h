@@ -37,8 +37,7 @@ struct job {
     const struct host *host;
     struct device *device;
     bool only_once, logged_stall;
-    bool answered; /* the worker's: the last run read something from the hardware, or tried nothing */
-    atomic_bool finished_once;
+    uint64_t runs; /* submitted so far */
     usec_t patience;
     size_t task_count;
     struct task tasks[];

@@ -65,7 +65,7 @@ static void publish(struct scheduler *scheduler, usec_t now)
 static bool is_awaited(const struct target *target, usec_t now)
 {
     FOREACH_N (job, target->jobs, target->job_count)
-        if ((*job)->work.busy && !(*job)->finished_once && !job_is_stalled(*job, now))
+        if ((*job)->work.busy && (*job)->runs == 1 && !job_is_stalled(*job, now))
             return true;
     return false;
 }

@@ -5,7 +5,6 @@
 
 #include "lib/log.h"
 #include "lib/pcie.h"
-#include "lib/port_counters.h"
 
 struct device *device_new(const struct host *host, const char *name)
 {
@@ -160,20 +159,17 @@ void device_begin_poll(struct device *device)
         device->ports_generation = device->port_list.generation;
 }
 
-/* This file's presence tells the width of the traffic counters, so a snapshot needs it even if it is not
- * read. */
-static void show_counter_width(struct device *device)
-{
-    FOREACH_N (port, device->ports, device->port_count)
-        (void)tree_has(&device->host->sys, "%s/%s", (*port)->counters.path,
-                       port_counter_files[RECEIVE_UNICAST].name);
-}
-
 void device_end_poll(struct device *device)
 {
-    if (device->host->sys.observe)
-        show_counter_width(device);
     nldev_close(&device->netlink);
+}
+
+bool device_is_failing(const struct device *device)
+{
+    FOREACH_N (port, device->ports, device->port_count)
+        if ((*port)->memory.query.error == 0)
+            return false;
+    return device->port_count > 0;
 }
 
 static bool folder_is_present(struct folder *folder)

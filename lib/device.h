@@ -52,6 +52,9 @@ void device_begin_poll(struct device *device);
 /* Lets go of all that would block a driver restart. */
 void device_end_poll(struct device *device);
 
+/* Whether the last query of every port's state failed. */
+bool device_is_failing(const struct device *device);
+
 /* False for a dangling link, and for a device that is being removed. */
 bool device_is_present(struct device *device);
 bool port_is_present(struct port *port);

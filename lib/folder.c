@@ -177,7 +177,12 @@ int folder_update(struct folder *folder)
 
 bool folder_has(struct folder *folder, const char *name)
 {
-    return folder_update(folder) == 0 && find(folder, name);
+    const struct folder_entry *entry = folder_update(folder) == 0 ? find(folder, name) : NULL;
+
+    /* That it is there can matter, so a snapshot must hear of it even if it is never read. */
+    if (entry && folder->tree->observe)
+        (void)tree_has(folder->tree, "%s", entry->path);
+    return entry;
 }
 
 static int read_entry(struct folder *folder, struct folder_entry *entry, char value[static VALUE_SIZE])
