@@ -38,6 +38,7 @@ static void on_verdict(const struct health *health, void *data)
     struct server *server = data;
 
     pages_publish(&server->site.pages, &health->view, server->plan->interval, monotonic_now());
+    status_page_publish(&server->site.status, health, server->plan->interval, monotonic_now());
     control_publish(server->control, health);
     /* Not sooner, or the first scrape would mark every series stale. */
     if (!server->site.view) {
@@ -117,6 +118,7 @@ static int serve(struct plan *plan, struct config *config)
     http_free(server.http);
     control_free(server.control);
     pages_done(&server.site.pages);
+    status_page_done(&server.site.status);
     bool disk_is_stuck = !monitor_free(server.monitor);
     if (!scheduler_free(server.site.scheduler) || disk_is_stuck) {
         log_warning("stopping with %s still stuck in the kernel",

@@ -35,6 +35,13 @@ static enum MHD_Result refuse_collector(struct MHD_Connection *connection, const
     return http_reply_text(connection, MHD_HTTP_BAD_REQUEST, buffer_text(&message));
 }
 
+/* The response stays its owner's. */
+static enum MHD_Result reply_shared(struct MHD_Connection *connection, struct MHD_Response *response)
+{
+    return response ? MHD_queue_response(connection, MHD_HTTP_OK, response)
+                    : http_reply_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
+}
+
 static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct site *site)
 {
     struct filter filter = {.enabled = site->view->enabled};
@@ -52,8 +59,7 @@ static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct s
     struct MHD_Response *response = pages_get(&site->pages, selection, gzip, now);
 
     scheduler_note_scrape(site->scheduler, now);
-    return response ? MHD_queue_response(connection, MHD_HTTP_OK, response)
-                    : http_reply_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
+    return reply_shared(connection, response);
 }
 
 /* 200 whatever the verdict: it is in the body, and a failed request must mean that there is none. */
@@ -79,13 +85,12 @@ static enum MHD_Result serve_ready(struct MHD_Connection *connection, struct sit
                : http_reply_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The first poll is running.\n");
 }
 
-static enum MHD_Result serve_index(struct MHD_Connection *connection, UNUSED struct site *site)
+static enum MHD_Result serve_status(struct MHD_Connection *connection, struct site *site)
 {
-    static const char page[] = "<!doctype html><title>hca_exporter</title><h1>hca_exporter " VERSION
-                               "</h1><a href=\"metrics\">Metrics</a>\n";
+    bool follow = MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "follow", strlen("follow"),
+                                                NULL, NULL) == MHD_YES;
 
-    return http_reply(connection, MHD_HTTP_OK,
-                      http_response_new("text/html; charset=utf-8", page, strlen(page)));
+    return reply_shared(connection, status_page_get(&site->status, follow));
 }
 
 enum MHD_Result route_request(struct MHD_Connection *connection, const char *path, void *site)
@@ -95,7 +100,7 @@ enum MHD_Result route_request(struct MHD_Connection *connection, const char *pat
         enum MHD_Result (*serve)(struct MHD_Connection *connection, struct site *site);
     } routes[] = {
         {"/metrics", serve_metrics}, {"/health", serve_health}, {"/-/healthy", serve_healthy},
-        {"/-/ready", serve_ready},   {"/", serve_index},
+        {"/-/ready", serve_ready},   {"/", serve_status},
     };
 
     FOREACH (route, routes)

@@ -5,12 +5,14 @@
 #include "daemon/scheduler.h"
 #include "daemon/web/http.h"
 #include "daemon/web/pages.h"
+#include "daemon/web/status/status.h"
 
 /* What the answers are made from. */
 struct site {
     const struct view *view;
     const struct health *health;
     struct pages pages;
+    struct status_page status;
     struct scheduler *scheduler;
 };
 

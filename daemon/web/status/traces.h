@@ -1,0 +1,44 @@
+/* Each port's recent traffic and errors, for the status page's plots. */
+#pragma once
+
+#include "daemon/health/facts.h"
+
+#define TRACE_LENGTH 120
+
+enum { RECEIVED, SENT, DIRECTIONS };
+
+/* What happened in one poll interval. NAN where the counters were not read. */
+struct point {
+    float rates[DIRECTIONS]; /* bytes per second */
+    float errors, link_losses;
+};
+
+struct trace {
+    const void *instance;
+    int port;
+    struct tally bytes[DIRECTIONS];
+    uint64_t read_in[DIRECTIONS]; /* the step in which `bytes` last changed */
+    double error_totals[LINK_ERROR_KINDS], loss_totals[2];
+    struct point points[TRACE_LENGTH];
+};
+
+/* Zeroed, it is empty. */
+struct traces {
+    struct buffer list, spare; /* of pointers: one for each port in the last facts, in their order */
+    uint64_t step;             /* of the newest point; the first is 1 */
+    usec_t times[TRACE_LENGTH];
+};
+
+/* Publications that come sooner than `interval` share a point. */
+void traces_update(struct traces *traces, const struct facts *facts, usec_t interval, usec_t now);
+void traces_done(struct traces *traces);
+
+/* Of the port at that place among all the ports of the last facts. NULL if memory ran out. */
+const struct trace *traces_get(const struct traces *traces, size_t place);
+
+/* How many points there are, and the time that they cover. The first publication makes none. */
+size_t traces_length(const struct traces *traces);
+usec_t traces_span(const struct traces *traces);
+
+/* The oldest is 0. */
+const struct point *trace_point(const struct traces *traces, const struct trace *trace, size_t index);
