@@ -1,4 +1,4 @@
-# One series for each node, so that a view of the whole fleet never reads those of its ports.
+# One series for each node, so that a graph of the whole fleet need not read every port's counters.
 # The fleet and congestion dashboards need these. docs/monitoring.md lists them.
 groups:
   - name: hca-nodes

@@ -84,12 +84,12 @@ def graph(title: str, description: str, unit: str, queries: dict[str, str], widt
 
 def table(title: str, description: str, queries: list[str], columns: list[Column], width: int = 12,
           descending: str = "", empty: str = "None") -> Panel:
-    """Rows of different queries are joined where the labels that they share are equal."""
+    """Rows of different queries are joined on the labels that they share. The first must always answer."""
     targets = [{"expr": query, "instant": True, "format": "table"} for query in queries]
     titles = {name: column.title for column in columns for name in column.fields()}
     transformations = [
-        {"id": "filterFieldsByName", "options": {"include": {"names": list(titles)}}},
         {"id": "merge", "options": {}},
+        {"id": "filterFieldsByName", "options": {"include": {"names": list(titles)}}},
         {"id": "organize", "options": {"renameByName": titles,
                                        "indexByName": {name: place for place, name in enumerate(titles)}}},
     ]

@@ -161,8 +161,8 @@ def test_it_is_made_once_for_each_publication_and_reloads_only_on_request(node):
     with serve(node, interval="1h") as daemon:
         def same_twice():
             first = daemon.get("/")
-            time.sleep(0.02)  # A second rendering would show other ages.
+            time.sleep(1)  # A second rendering would show another time.
             return first.body == daemon.get("/?follow").body
 
-        wait_for(same_twice, timeout=1.5)
+        wait_for(same_twice)
         assert [daemon.get(path).getheader("Refresh") for path in ("/", "/?follow")] == [None, "5"]
