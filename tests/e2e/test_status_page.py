@@ -9,7 +9,7 @@ import pytest
 
 from support.browser import Browser
 from support.exporter import Daemon, wait_for
-from support.sysfs import infiniband_port
+from support.sysfs import STANDARD_COUNTERS, infiniband_port
 
 DOWN = infiniband_port(state="1: DOWN", phys_state="2: Polling")
 MARKUP = "<img src=x>'\"&amp;"
@@ -130,10 +130,20 @@ def test_plots_show_traffic_errors_and_drops_on_their_own_port(node, browser):
         browser.visit(url(daemon))
 
     assert [row[4:] for row in rows(browser, "ports")] == [
-        ["0 b/s", "0 b/s", "2 errors, 1 drop"], ["0 b/s", "0 b/s", "none"], ["unknown"] * 3]
+        ["0 b/s", "0 b/s", "2 errors, 1 link drop"], ["0 b/s", "0 b/s", "none"], ["unknown"] * 3]
     assert browser.each("svg", "e.getAttribute('class')") == ["calm", "out", "errors", "calm", "calm", "calm"]
     assert re.fullmatch(r"Peak [\d.]+ [MG]b/s", browser.each("svg.out title", "e.textContent")[0])
     assert [height > 0 for height in browser.each("path.area, path.mark", "e.getBBox().height")] == [True] * 3
+
+
+def test_counters_that_can_no_longer_be_read_are_unknown(node, browser):
+    device = node.add()
+    with serve(node) as daemon:
+        daemon.after_polls(3)
+        device.write_port(counters=dict.fromkeys(STANDARD_COUNTERS, "garbage"))
+        daemon.after_polls(3)
+        browser.visit(url(daemon))
+    assert rows(browser, "ports")[0][4:] == ["unknown"] * 3
 
 
 def test_a_node_without_adapters_says_so(node, browser):

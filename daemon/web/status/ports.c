@@ -114,9 +114,9 @@ static void add_errors(struct buffer *out, const struct series *errors, const st
     if (errors->sum > 0)
         buffer_printf(out, "%.6g error%s%s", errors->sum, plural(errors->sum), losses->sum > 0 ? ", " : "");
     if (losses->sum > 0)
-        buffer_printf(out, "%.6g drop%s", losses->sum, plural(losses->sum));
+        buffer_printf(out, "%.6g link drop%s", losses->sum, plural(losses->sum));
     else if (!(errors->sum > 0))
-        buffer_add_text(out, is_known(errors->sum) ? "none" : "no drops");
+        buffer_add_text(out, is_known(errors->values[errors->count - 1]) ? "none" : "unknown");
     buffer_add_text(out, "</small></td>");
 }
 
