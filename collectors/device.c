@@ -21,7 +21,7 @@ static const struct family families[] = {
     {PER_DEVICE,
      GAUGE,
      "hca_device_info",
-     "The adapter's identity and firmware.",
+     "The adapter's identity and firmware. Its function is physical, virtual or subdevice.",
      {"driver", "firmware", "board_id", "hca_type", "node_guid", "pci_address", "numa_node", "function",
       "sys_image_guid", "description"}},
 };
@@ -76,7 +76,10 @@ static void collect(struct collection *c)
     memcpy(labels, state->labels, sizeof(labels));
     labels[DRIVER] = if_known(device->driver);
     labels[PCI_ADDRESS] = if_known(device->pci_address);
-    labels[FUNCTION] = device->is_virtual ? "virtual" : labels[PCI_ADDRESS] ? "physical" : NULL;
+    labels[FUNCTION] = device_is_subdevice(device) ? "subdevice"
+                       : device->is_virtual        ? "virtual"
+                       : labels[PCI_ADDRESS]       ? "physical"
+                                                   : NULL;
     emit(c, &families[0], COUNT(1), labels);
 }
 

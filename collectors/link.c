@@ -25,12 +25,11 @@ static const struct family families[] = {
                       "The best data rate that both ends of the cable have enabled."},
     [ENABLED_LANES] = {PER_PORT, GAUGE, "hca_port_enabled_lanes",
                        "The greatest width that both ends of the cable have enabled."},
-    [CAPABILITY] =
-        {PER_PORT,
-         GAUGE,
-         "hca_port_capability_info",
-         "The best speed that both ends support, and have enabled; the active one if the kernel misnames it.",
-         {"best_speed", "enabled_speed", "active_speed"}},
+    [CAPABILITY] = {PER_PORT,
+                    GAUGE,
+                    "hca_port_capability_info",
+                    "The best speed that both ends support, and have enabled.",
+                    {"best_speed", "enabled_speed"}},
     [PEER] = {PER_PORT,
               GAUGE,
               "hca_port_peer_info",
@@ -93,6 +92,8 @@ static void ask_if_due(struct collection *c, struct port *port)
     if (r == 0) {
         got(c, r, "link capability");
         link->progress = KNOWN;
+        port_note_true_speed(port, link->survey.active.speed);
+        (void)port_rate(port, &link->rate);
     } else if (r == -ETIMEDOUT) {
         log_once(LOG_INFO,
                  "%s: no answer about the link of port %d, perhaps for want of an M_Key; such ports are left "
@@ -123,15 +124,14 @@ static void emit_mode(struct collection *c, struct link_mode mode, const struct 
 
 static void emit_survey(struct collection *c, const struct survey *survey, const struct port_rate *rate)
 {
-    /* A kernel prints a speed that is newer than itself as SDR. Beside that, a best rate would cry wolf. */
+    /* Beside an active rate that the adapter does not confirm, a best rate could cry wolf. */
     bool comparable = rate->speed == survey->active.speed;
     char guid[sizeof("0x0123456789abcdef")], number[sizeof("255")];
 
     emit_mode(c, survey->best, comparable ? &families[BEST_RATE] : NULL, &families[BEST_LANES]);
     emit_mode(c, survey->enabled, comparable ? &families[ENABLED_RATE] : NULL, &families[ENABLED_LANES]);
     emit(c, &families[CAPABILITY], COUNT(1),
-         LABELS(link_speed_name(survey->best.speed), link_speed_name(survey->enabled.speed),
-                comparable ? NULL : link_speed_name(survey->active.speed)));
+         LABELS(link_speed_name(survey->best.speed), link_speed_name(survey->enabled.speed)));
     snprintf(guid, sizeof(guid), "0x%016" PRIx64, survey->peer_guid);
     snprintf(number, sizeof(number), "%u", survey->peer_port);
     emit(c, &families[PEER], COUNT(1), LABELS(guid, number, if_known(survey->peer_description)));
@@ -149,7 +149,7 @@ static void collect_port(struct collection *c, struct port *port)
     follow_changes(c, port, &rate);
     ask_if_due(c, port);
     if (link->progress == KNOWN)
-        emit_survey(c, &link->survey, &rate);
+        emit_survey(c, &link->survey, &link->rate);
 }
 
 const struct collector link_collector = {

@@ -1,10 +1,10 @@
 # The table of collectors. NAME.c defines NAME_collector. A device's collectors run in this order.
 collector_names = [
   'device',
-  'counters', # before port, to which it gives the sign of a flap
+  'counters', # gives the next two the sign of a flap
+  'link', # may correct port's speed
   'port',
   'hw_counters',
-  'link',
   'link_errors',
   'pcie',
   'temperature',

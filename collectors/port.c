@@ -29,7 +29,7 @@ static void collect_port(struct collection *c, struct port *port)
 {
     const struct port_status *status = port_status(port);
     struct port_rate rate = {.speed = SPEED_UNKNOWN};
-    char link_layer[VALUE_SIZE];
+    const char *link_layer;
 
     if (got(c, status->state, "state"))
         emit(c, &families[STATE], COUNT((uint64_t)status->state), NULL);
@@ -46,7 +46,7 @@ static void collect_port(struct collection *c, struct port *port)
     }
 
     /* It comes from memory, so reading it must not pass for an answer from the adapter. */
-    int r = folder_read(&port->home, "link_layer", link_layer);
+    int r = port_read_link_layer(port, &link_layer);
     if (r < 0)
         got_optional(c, r, "link_layer");
     emit(c, &families[INFO], COUNT(1),

@@ -72,13 +72,14 @@ static bool schedule_task(struct task *task, const struct plan *plan, usec_t pol
 {
     const struct collector *collector = collectors[task->collector];
     usec_t configured = plan->collector_intervals[task->collector];
+    usec_t before = task->interval;
 
     task->interval = MAX(configured ? configured : collector->interval, plan->interval);
     task->patience = MAX(MAX(collector->patience, plan->interval), LEAST_PATIENCE);
-    /* Slow collectors keep to the wall clock too. */
-    task->due = task->not_before
-                    ? now >= task->not_before
-                    : task->last_poll == 0 || task->last_poll / task->interval != poll_time / task->interval;
+    /* Slow collectors keep to the wall clock too. After a reload, the old samples would expire by the old
+     * interval. */
+    task->due = task->not_before ? now >= task->not_before
+                                 : task->interval != before || task->last_poll / before != poll_time / before;
     if (task->due)
         task->last_poll = poll_time;
     return task->due;

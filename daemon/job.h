@@ -22,7 +22,7 @@ struct task {
     struct instance instance;
     bool due;
     usec_t interval, patience;
-    usec_t last_poll;  /* wall clock; 0 before the first run */
+    usec_t last_poll;  /* wall clock */
     usec_t not_before; /* monotonic, where the collector chose its own time */
 
     /* The loop's. */

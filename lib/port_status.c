@@ -13,14 +13,34 @@
 /* The state query is how a device's recovery is noticed, so it is never put off for long. */
 #define LONGEST_STATUS_BACKOFF 4
 
+int port_read_link_layer(struct port *port, const char **ret)
+{
+    struct port_memory *memory = &port->memory;
+
+    if (memory->layer_round != port->device->rounds.current) {
+        char text[VALUE_SIZE];
+
+        memory->layer_error = folder_read(&port->home, "link_layer", text);
+        text_copy(memory->layer, sizeof(memory->layer), text);
+        memory->layer_round = port->device->rounds.current;
+    }
+    *ret = memory->layer;
+    return memory->layer_error;
+}
+
+enum link_layer link_layer_from_name(const char *name)
+{
+    if (strcasecmp(name, "InfiniBand") == 0)
+        return LAYER_INFINIBAND;
+    return strcasecmp(name, "Ethernet") == 0 ? LAYER_ETHERNET : LAYER_UNKNOWN;
+}
+
 enum link_layer port_link_layer(struct port *port)
 {
-    char text[VALUE_SIZE];
+    const char *name;
 
-    (void)folder_read(&port->home, "link_layer", text);
-    if (strcasecmp(text, "InfiniBand") == 0)
-        return LAYER_INFINIBAND;
-    return strcasecmp(text, "Ethernet") == 0 ? LAYER_ETHERNET : LAYER_UNKNOWN;
+    (void)port_read_link_layer(port, &name);
+    return link_layer_from_name(name);
 }
 
 bool port_is_up(const struct port_status *status)
@@ -56,7 +76,7 @@ static int read_lid(struct port *port, const char *file)
     return r < 0 ? r : lid <= INT_MAX ? (int)lid : -ERANGE;
 }
 
-/* Only InfiniBand has a LID, and asking for the link layer would be one more read on each poll. */
+/* Only InfiniBand has a LID. */
 static bool lacks_lid(const struct port_status *status)
 {
     return status->lid == -ENOENT;
@@ -276,7 +296,18 @@ int port_rate(struct port *port, struct port_rate *ret)
         memory->rate_round = port->device->rounds.current;
         memory->rate_changes = memory->changes;
     }
-    if (memory->rate_error == 0)
-        *ret = memory->rate;
-    return memory->rate_error;
+    if (memory->rate_error < 0)
+        return memory->rate_error;
+    *ret = memory->rate;
+    if (ret->speed == SPEED_SDR && memory->true_speed_changes == memory->changes) {
+        ret->speed = memory->true_speed;
+        ret->bytes_per_second = link_data_rate(ret->speed, ret->lanes);
+    }
+    return 0;
+}
+
+void port_note_true_speed(struct port *port, enum link_speed speed)
+{
+    port->memory.true_speed = speed;
+    port->memory.true_speed_changes = port->memory.changes;
 }

@@ -47,8 +47,17 @@ struct port_memory {
     int rate_error;
     uint64_t rate_round, rate_changes;
     uint64_t link_downs, link_downs_round;
+    enum link_speed true_speed;
+    uint64_t true_speed_changes;
+
+    char layer[32];
+    int layer_error;
+    uint64_t layer_round;
 };
 
+/* As the kernel names it; empty on failure. */
+int port_read_link_layer(struct port *port, const char **ret);
+enum link_layer link_layer_from_name(const char *name);
 enum link_layer port_link_layer(struct port *port);
 
 /* Asks the driver on the first call of a poll. */
@@ -61,6 +70,10 @@ void port_note_link_downs(struct port *port, uint64_t count);
 
 /* -ENOLINK while the link is down, when drivers make a rate up. */
 int port_rate(struct port *port, struct port_rate *ret);
+
+/* A kernel prints a speed that is newer than itself as SDR. The adapter's own word holds until the link
+ * changes. */
+void port_note_true_speed(struct port *port, enum link_speed speed);
 
 /* The number in "4: ACTIVE", or a negative errno. */
 int parse_port_state(const char *text);

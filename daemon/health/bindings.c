@@ -45,7 +45,6 @@ TAKER(take_capability)
 
     port->best_speed = LABEL("best_speed");
     port->enabled_speed = LABEL("enabled_speed");
-    port->true_speed = LABEL("active_speed");
 }
 
 TAKER(take_peer)
@@ -196,11 +195,7 @@ const struct binding bindings[] = {
     {"hca_port_best_lanes", PORT(take_number, best_lanes)},
     {"hca_port_enabled_rate_bytes_per_second", PORT(take_number, enabled_rate)},
     {"hca_port_enabled_lanes", PORT(take_number, enabled_lanes)},
-    {"hca_port_capability_info",
-     PER_PORT,
-     take_capability,
-     0,
-     {"best_speed", "enabled_speed", "active_speed"}},
+    {"hca_port_capability_info", PER_PORT, take_capability, 0, {"best_speed", "enabled_speed"}},
     {"hca_port_peer_info", PER_PORT, take_peer, 0, {"peer_guid", "peer_port", "peer_description"}},
     {"hca_port_receive_bytes_total", PORT(take_tally, received_bytes)},
     {"hca_port_transmit_bytes_total", PORT(take_tally, transmitted_bytes)},

@@ -1,7 +1,5 @@
 #include "daemon/health/facts.h"
 
-#include <strings.h>
-
 #include "daemon/health/bindings.h"
 
 #define MOST_COLLECTORS (sizeof(collector_set) * CHAR_BIT)
@@ -173,24 +171,6 @@ static int take_reports(struct facts *facts, const struct view *view)
     return facts->port_storage.failed || facts->bare_functions.failed ? -ENOMEM : 0;
 }
 
-static double rate_of(const char *speed_name, double lanes)
-{
-    enum link_speed speed = speed_name ? link_speed_from_name(speed_name) : SPEED_UNKNOWN;
-
-    return speed == SPEED_UNKNOWN ? NAN : link_data_rate(speed, 1) * lanes;
-}
-
-/* A kernel prints a speed that it does not know as SDR, which is no fault of the cable's. */
-static void correct_speed(struct port_facts *port)
-{
-    if (!port->true_speed)
-        return;
-    port->speed = port->true_speed;
-    port->rate = rate_of(port->speed, port->lanes);
-    port->best_rate = rate_of(port->best_speed, port->best_lanes);
-    port->enabled_rate = rate_of(port->enabled_speed, port->enabled_lanes);
-}
-
 int facts_gather(struct facts *facts, const struct view *view)
 {
     int r = lookup.ready ? 0 : prepare_lookup();
@@ -208,8 +188,6 @@ int facts_gather(struct facts *facts, const struct view *view)
         if (device->port_count > 0)
             device->ports = BUFFER_ITEMS(&facts->port_storage, struct port_facts) + first_port;
         first_port += device->port_count;
-        FOREACH_N (port, device->ports, device->port_count)
-            correct_speed(port);
     }
     return 0;
 }
@@ -224,11 +202,7 @@ void facts_done(struct facts *facts)
 
 enum link_layer port_layer(const struct port_facts *port)
 {
-    if (!port->link_layer)
-        return LAYER_UNKNOWN;
-    if (strcasecmp(port->link_layer, "InfiniBand") == 0)
-        return LAYER_INFINIBAND;
-    return strcasecmp(port->link_layer, "Ethernet") == 0 ? LAYER_ETHERNET : LAYER_UNKNOWN;
+    return port->link_layer ? link_layer_from_name(port->link_layer) : LAYER_UNKNOWN;
 }
 
 const char *port_state_name(const struct port_facts *port)

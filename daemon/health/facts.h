@@ -52,7 +52,6 @@ struct port_facts {
 
     /* What both ends of the cable support, and have enabled. */
     const char *best_speed, *enabled_speed;
-    const char *true_speed; /* for facts.c: the active one, where the kernel is too old to name it */
     double best_rate, best_lanes, enabled_rate, enabled_lanes;
     const char *peer_guid, *peer_port, *peer_description;
 

@@ -97,13 +97,13 @@ static void doubt_the_view(const struct subject *node)
         doubt(node, CHECK_COUNT, "The collector of port states is off.");
 }
 
-static void doubt_emptiness(const struct subject *node)
+static void doubt_silence(const struct subject *node)
 {
     FOREACH_N (device, node->facts->devices, node->facts->device_count)
         if (device->answers)
             return;
-    doubt(node, CHECK_COUNT,
-          node->facts->device_count ? "No RDMA device answers." : "The node has no RDMA device.");
+    if (node->facts->device_count > 0)
+        doubt(node, CHECK_COUNT, "No RDMA device answers.");
 }
 
 static int judge_all(struct subject *node, instant loaded_at)
@@ -202,7 +202,7 @@ void health_evaluate(struct health *health, const struct view *view, instant now
 
     if (judge_all(&node, loaded_at) < 0)
         doubt(&node, CHECK_COUNT, "Out of memory.");
-    doubt_emptiness(&node);
+    doubt_silence(&node);
     conclude(health);
 }
 
@@ -228,6 +228,8 @@ void health_summarize(const struct health *health, struct buffer *out)
         buffer_add_text(out, health->findings[0].message);
     else if (health->status == STATUS_UNKNOWN)
         buffer_add_text(out, health->doubt);
+    else if (devices == 0)
+        buffer_add_text(out, "The node has no RDMA device.");
     else
         buffer_printf(out, "%zu of %zu port%s active on %zu device%s.", active, ports, plural((double)ports),
                       devices, plural((double)devices));

@@ -70,7 +70,7 @@ static void find_limits(struct port *port, struct probe_report *report)
     /* A flap since the last run, long ago, would have gone unseen. */
     port->memory.changes++;
     if (port_rate(port, &rate) == 0)
-        report->link_rate = rate.bytes_per_second;
+        report->link_rate = rate.bytes_per_second / rate.links; /* Loopback uses one member of a bond. */
     if (pcie_read_links(device, &links) == 0)
         report->pcie_rate = pcie_usable_rate(pcie_rate(links.path_now));
 }

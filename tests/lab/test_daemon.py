@@ -1,4 +1,4 @@
-"""The daemon on a real kernel, without umad."""
+"""The daemon on a real kernel."""
 
 import json
 import re
@@ -35,7 +35,7 @@ def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
     (device,) = simulator.load(umad=False)
     device.set(speed=Speed.HDR, width=Width.X2, lid=77, port_xmit_data=2**40, symbol_error=70000, link_downed=3,
                **{name: 100 + place for place, name in enumerate(MLX5_COUNTERS)})
-    metrics, ibstat = dump(), dict(re.findall(r"\t(\w[\w ]+): (.*)", run("ibstat", device.name)))
+    metrics, ibstat = dump("--no-umad"), dict(re.findall(r"\t(\w[\w ]+): (.*)", run("ibstat", device.name)))
 
     assert metrics.get("hca_exporter_recording") == 0
     assert metrics.labels("hca_device_info")["firmware"] == ibstat["Firmware version"]
@@ -58,7 +58,7 @@ def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
 @pytest.mark.parametrize("prefix", [[], NO_NETLINK], ids=["netlink", "sysfs"])
 def test_a_poll_costs_at_most_32_firmware_commands(prefix):
     (device,) = simulator.load(umad=False, command_us=0)
-    with Daemon(interval="400ms", prefix=prefix) as daemon:
+    with Daemon("--no-umad", interval="400ms", prefix=prefix) as daemon:
         device.set(out_of_buffer=9)
         daemon.until_value(9, "hca_port_hw_out_of_buffer_total")
         assert ("netlink is unavailable" in daemon.log) == bool(prefix)
@@ -70,7 +70,7 @@ def test_a_poll_costs_at_most_32_firmware_commands(prefix):
 def test_a_flap_between_polls_brings_the_new_rate_and_a_wrap_loses_nothing():
     (device,) = simulator.load(umad=False)
     device.set(rx_write_requests=2**32 - 5)
-    with Daemon(interval="500ms") as daemon:
+    with Daemon("--no-umad", interval="500ms") as daemon:
         device.flap(speed=Speed.QDR, rx_write_requests=2**32 + 5)
         metrics = daemon.after_polls(3)
         assert metrics.get("hca_port_rate_bytes_per_second") == 4e9
@@ -80,10 +80,11 @@ def test_a_flap_between_polls_brings_the_new_rate_and_a_wrap_loses_nothing():
         assert daemon.until_value(1, "hca_port_state").get("hca_port_rate_bytes_per_second") is None
 
 
-def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series():
-    devices = simulator.load(8, umad=False, command_us=0)
+@pytest.mark.parametrize("umad", ["--umad", "--no-umad"])
+def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
+    devices = simulator.load(8, command_us=0)
     hung, failing, healthy = devices[:5], devices[5], devices[6:]
-    with Daemon(interval="300ms") as daemon:
+    with Daemon(umad, interval="300ms") as daemon:
         daemon.after_polls()
         for device in hung:
             device.set(stall=1)

@@ -79,9 +79,11 @@ def test_xdr_and_a_kernel_that_calls_it_sdr():
     misnamed.set(max_speed=Speed.XDR, peer_max_speed=Speed.XDR, speed=Speed.XDR, kernel_speed=Speed.SDR)
     metrics = dump()
     assert exported_mode(metrics, "enabled", device=slow.name) == (4, "XDR")
-    assert metrics.by("device", BEST_RATE) == {slow.name: 4 * LANE_BYTES["XDR"]}
-    assert metrics.get("hca_port_enabled_rate_bytes_per_second", device=misnamed.name) is None
-    assert metrics.get("hca_port_capability_info", device=misnamed.name, active_speed="XDR", best_speed="XDR") == 1
+    best = 4 * LANE_BYTES["XDR"]
+    assert metrics.by("device", BEST_RATE) == {slow.name: best, misnamed.name: best}
+    assert metrics.by("device", "hca_port_rate_bytes_per_second") == {slow.name: best / 2, misnamed.name: best}
+    assert metrics.labels("hca_port_info", device=misnamed.name)["speed"] == "XDR"
+    assert metrics.by("device", "hca_check_status", check="link_speed") == {slow.name: 1, misnamed.name: 0}
 
 
 def test_the_switch_is_asked_only_after_a_change(hca):

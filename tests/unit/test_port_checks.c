@@ -150,20 +150,6 @@ START_TEST(a_link_limited_on_purpose_is_no_fault)
     ASSERT_QUIET(HOUR);
 }
 
-START_TEST(a_kernel_that_misnames_the_speed_is_no_fault)
-{
-    struct part *first = begin("expect: {ports: [{device: mlx5_0, rate: 400G}]}");
-
-    for (struct part *part = first; part < first + 2; part++) {
-        set_link(part, "SDR", 4);
-        VALUE(part, "hca_port_enabled_rate_bytes_per_second") = NAN;
-        LABELLED(part, "hca_port_capability_info", "enabled_speed", "NDR", "active_speed", "NDR") = 1;
-    }
-    ASSERT_QUIET(HOUR);
-    LABELLED(first + 1, "hca_port_capability_info", "enabled_speed", "XDR", "active_speed", "NDR") = 1;
-    ASSERT_HELD_THEN_RAISED("link_speed", "mlx5_1:1", STATUS_WARNING);
-}
-
 START_TEST(without_management_access_only_the_configuration_can_tell)
 {
     static const struct {
@@ -277,7 +263,6 @@ SUITE("port checks", a_dead_port_is_held_raised_and_cleared, short_outages_do_no
       an_unused_port_is_no_fault, init_means_no_subnet_manager_on_infiniband_alone,
       the_configuration_says_which_ports_must_be_up, the_configuration_says_how_many_must_be_up,
       ports_of_virtual_functions_come_and_go, a_slow_link_names_its_cable, a_narrow_link_is_not_also_slow,
-      a_link_limited_on_purpose_is_no_fault, a_kernel_that_misnames_the_speed_is_no_fault,
-      without_management_access_only_the_configuration_can_tell, a_bond_with_a_member_down_warns,
-      loopback_must_be_slow_twice_running, a_silence_covers_what_it_names_and_no_more,
-      the_worst_finding_comes_first)
+      a_link_limited_on_purpose_is_no_fault, without_management_access_only_the_configuration_can_tell,
+      a_bond_with_a_member_down_warns, loopback_must_be_slow_twice_running,
+      a_silence_covers_what_it_names_and_no_more, the_worst_finding_comes_first)
