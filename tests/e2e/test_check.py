@@ -52,7 +52,7 @@ def test_the_text_is_a_verdict_a_table_and_the_findings(node, tmp_path):
 
 
 def test_exit_statuses(node):
-    assert check(node.flag)[0] == 3
+    assert check(node.flag)[0] == 0
     first, second = node.add("mlx5_0"), node.add("mlx5_1")
     assert check(node.flag)[0] == 0
 

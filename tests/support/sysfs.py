@@ -97,7 +97,7 @@ class Node:
     def add(self, name="mlx5_0", ports=None, driver="mlx5_core", physical_function=None, **files):
         """Adds an adapter behind a root port of its own; with no driver, a software device."""
         self._added += 1
-        domain, bus = divmod(self._added, 256)
+        domain, bus = self._added // 255, self._added % 255 or 255
         pci = None
         if driver:
             bridge = f"{domain:04x}:00:{bus // 8:02x}.{bus % 8}"
