@@ -50,7 +50,7 @@ def fleet() -> Json:
     return dashboard("fleet", "Which node to drain and which cable to pull.", [JOB, variable("instance", INSTANCES)], [
         stat("Critical", "Nodes with a critical finding.", nodes_with(2), alarm="red"),
         stat("Warning", "Nodes whose worst finding is a warning.", nodes_with(1), alarm="orange"),
-        stat("Could not tell", "Nodes that are starting, have no RDMA device or cannot read one.", nodes_with(3),
+        stat("Could not tell", "Nodes that are starting or cannot read an adapter.", nodes_with(3),
              alarm="purple"),
         stat("Not scraped", "Exporters that do not answer.", "sum(1 - up{NODES})", alarm="blue"),
         stat("Healthy", "Nodes with no finding.", nodes_with(0), alarm="green"),

@@ -149,7 +149,7 @@ def test_counters_that_can_no_longer_be_read_are_unknown(node, browser):
 def test_a_node_without_adapters_says_so(node, browser):
     with serve(node) as daemon:
         browser.visit(url(daemon))
-    assert browser.each("#verdict > *") == ["Cannot tell", "The node has no RDMA device."]
+    assert browser.each("#verdict > *") == ["Healthy", "The node has no RDMA device."]
     assert browser.each("#ports, #adapters") == []
 
 
