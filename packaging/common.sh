@@ -13,6 +13,8 @@ mkdir -p "$source" "$output"
 tar -C "$project" -c --exclude=__pycache__ --anchored --exclude=./.git --exclude='./build*' . |
     tar -C "$source" -x --no-same-owner --no-same-permissions
 
+# Meson would pick it up, and in a new folder it can only miss.
+export CCACHE_DISABLE=1
 # So that the copy knows its revision.
 if repository=$(git -C "$project" rev-parse --absolute-git-dir 2>/dev/null); then
     export GIT_DIR=$repository

@@ -35,11 +35,8 @@ custom_target('manual',
 install_man('../docs/man/hca_exporter_umad.8')
 
 install_data('config.example.yml', install_dir: shared_folder)
-if fs.is_dir('nhc')
-  install_subdir('nhc', install_dir: shared_folder)
-endif
-if fs.is_dir('../monitoring')
-  install_subdir('../monitoring', install_dir: shared_folder,
-    exclude_directories: ['tests', 'dashboards/__pycache__'],
-    exclude_files: ['dashboards/generate.py', 'dashboards/grafana.py'])
-endif
+install_subdir('nhc', install_dir: shared_folder)
+install_subdir('../monitoring', install_dir: shared_folder,
+  exclude_directories: ['tests', 'dashboards/__pycache__'],
+  exclude_files: ['dashboards/.lint', 'dashboards/generate.py', 'dashboards/grafana.py'],
+)

@@ -70,6 +70,14 @@ def test_both_packages_hold_the_same_and_keep_edited_files(root, rpm, rpm_root):
     assert set(re.findall(r"(\S+) cn$", flags, re.M)) == kept
 
 
+def test_what_the_manual_points_to_is_installed(root):
+    manual = "".join(page.read_text() for page in PROJECT.glob("docs/*.md"))
+    named = set(re.findall(r"/(usr/share/hca_exporter[\w/.-]*\w)", manual))
+    assert len(named) > 3 and not [path for path in named if not (root / path).exists()]
+    assert os.access(root / "usr/share/hca_exporter/nhc/slurm-health-check", os.X_OK)
+    assert list(root.glob("usr/share/hca_exporter/monitoring/dashboards/*.json"))
+
+
 def test_the_rpm_needs_only_libraries_and_useradd(rpm):
     needed = output("rpm", "-qp", "--requires", rpm).splitlines()
     automatic = re.compile(r"lib.*\.so|ld-linux|rpmlib|rtld|config\(|(/usr)?/bin/(ba)?sh$")

@@ -15,7 +15,7 @@ import installed
 import simulator
 from installed import CONFIG, DROP_INS, ENVIRONMENT, PROGRAM, STATE, as_user, dpkg, show, systemctl
 from simulator import Speed, State, run
-from support.exporter import Daemon, wait_for
+from support.exporter import PROJECT, Daemon, dump, wait_for
 from support.packages import debian_package
 
 FLAGS = 'ARGS="--web.listen-address=127.0.0.1:19315 --poll.interval=500ms %s"\n'
@@ -144,6 +144,7 @@ def test_only_the_umad_service_can_open_umad_and_neither_has_a_capability():
 @pytest.mark.parametrize("unit", ["hca_exporter", UMAD])
 def test_exposure(unit):
     summary = run("systemd-analyze", "security", f"{unit}.service").splitlines()[-1]
+    print(summary)
     assert float(re.search(r": (\d+\.\d)", summary)[1]) <= 2.0, summary
 
 
@@ -267,6 +268,20 @@ def test_systemd_can_hold_the_port_and_busy_cores_do_not_starve_the_watchdog():
         wait_for(lambda: show("ActiveState", "hca_exporter.socket") == "inactive")
     shutil.rmtree(socket)
     systemctl("daemon-reload")
+
+
+def test_the_pods_two_processes_work_together_without_systemd():
+    socket = "/run/pod_umad.sock"
+    with subprocess.Popen([PROJECT / "packaging/container/serve-umad", socket, "--user=65534"]) as umad:
+        try:
+            wait_for(lambda: os.path.exists(socket) and os.stat(socket).st_mode & 0o2)
+            metrics = dump(f"--umad.socket={socket}", binary=PROGRAM, user=65534, group=65534, extra_groups=[])
+            assert {labels["traffic"] for labels, _ in metrics.series("hca_port_source_info")} == {"pma"}
+            assert capabilities(int(run("pgrep", "--parent", str(umad.pid)))) == {0}
+        finally:
+            umad.terminate()
+    os.unlink(socket)
+    assert umad.returncode == 0
 
 
 def test_the_memory_limit_has_room_for_256_adapters():
