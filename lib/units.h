@@ -24,6 +24,11 @@ struct phrase duration_phrase(usec_t duration);         /* "90 s", "12 min" */
 struct phrase bit_rate_phrase(double bytes_per_second); /* "54.5 Gb/s" */
 struct phrase size_phrase(double bytes);                /* "64 KiB" */
 
+static inline const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
 #define DURATION_TEXT(duration) (duration_phrase(duration).text)
 #define BIT_RATE_TEXT(rate) (bit_rate_phrase(rate).text)
 #define SIZE_TEXT(bytes) (size_phrase(bytes).text)

@@ -150,8 +150,7 @@ static json_object *find_verdict(struct plan *plan)
 
 static int exit_status(json_object *verdict)
 {
-    const char *name = json_text(verdict, "status");
-    enum status status = name ? status_from_name(name) : STATUS_UNKNOWN;
+    enum status status = status_from_name(json_text(verdict, "status"));
 
     if (status == STATUS_WARNING && fail_on == STATUS_CRITICAL)
         status = json_text(verdict, "doubt") ? STATUS_UNKNOWN : STATUS_HEALTHY;

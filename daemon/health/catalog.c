@@ -42,9 +42,14 @@ const char *status_name(enum status status)
 
 enum status status_from_name(const char *name)
 {
-    enum status status = STATUS_HEALTHY;
+    enum status status = name ? STATUS_HEALTHY : STATUS_UNKNOWN;
 
     while (status < STATUS_UNKNOWN && strcasecmp(name, status_name(status)) != 0)
         status++;
     return status;
+}
+
+enum status worse_status(enum status own, enum status other)
+{
+    return other != STATUS_UNKNOWN && other > (own == STATUS_UNKNOWN ? STATUS_HEALTHY : own) ? other : own;
 }

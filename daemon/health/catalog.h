@@ -49,5 +49,8 @@ enum check_id check_from_name(const char *name);
 
 /* "healthy", "warning", "critical" or "unknown". */
 const char *status_name(enum status status);
-/* STATUS_UNKNOWN for any other name. */
+/* STATUS_UNKNOWN for any other name, and for NULL. */
 enum status status_from_name(const char *name);
+
+/* `own`, unless `other` is a worse finding. */
+enum status worse_status(enum status own, enum status other);

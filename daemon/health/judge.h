@@ -35,11 +35,6 @@ void doubt(const struct subject *subject, enum check_id check, const char *forma
 /* For a check on events: a single poll sees none happen, and so cannot pass it. */
 void pass_if_watching(const struct subject *subject, enum check_id check);
 
-static inline const char *plural(double count)
-{
-    return count == 1 ? "" : "s";
-}
-
 /* The checks, by what they are about. */
 void check_node(const struct subject *s);
 void check_absent_device(const struct subject *s);

@@ -26,9 +26,7 @@ static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
 
 static enum status status_of(json_object *object, const char *key)
 {
-    const char *name = json_text(object, key);
-
-    return name ? status_from_name(name) : STATUS_UNKNOWN;
+    return status_from_name(json_text(object, key));
 }
 
 static void add_word(struct buffer *out, const char *word, enum status status, bool colour)
@@ -86,14 +84,18 @@ static void set_rate(struct table *table, struct row *row, enum column column, d
 static void add_row(struct table *table, json_object *device, json_object *port, enum status status)
 {
     const char *peer = json_text(port, "peer_description"), *speed = json_text(port, "speed");
-    struct row row = {.cells[STATUS] = words[status], .status = status};
+    const char *state = json_text(port, "state");
+    struct row row = {.status = status};
     char number[32];
 
+    /* A port that is down may have no finding, but nobody would call it OK. */
+    if (status != STATUS_HEALTHY || !state || equal(state, "Active"))
+        row.cells[STATUS] = words[status];
     if (!peer)
         peer = json_text(port, json_text(port, "peer_guid") ? "peer_guid" : "netdev");
     set_cell(table, &row, PORT, json_text(device, "device"), ":",
              number_text(number, json_number(port, "port"), ""));
-    set_cell(table, &row, STATE, json_text(port, "state"), NULL, NULL);
+    set_cell(table, &row, STATE, state, NULL, NULL);
     set_cell(table, &row, LINK, speed ? number_text(number, json_number(port, "lanes"), "X") : NULL, " ",
              speed ? speed : json_text(port, "link_layer"));
     set_rate(table, &row, RATE, json_number(port, "rate_bytes_per_second"));
@@ -112,11 +114,8 @@ static void add_rows(struct table *table, json_object *device)
         add_row(table, device, NULL, own);
     for (size_t i = 0; i < count; i++) {
         json_object *port = json_item(device, "ports", i);
-        enum status status = status_of(port, "status");
-        bool device_is_worse =
-            own != STATUS_UNKNOWN && own > (status == STATUS_UNKNOWN ? STATUS_HEALTHY : status);
 
-        add_row(table, device, port, device_is_worse ? own : status);
+        add_row(table, device, port, worse_status(status_of(port, "status"), own));
     }
 }
 
@@ -141,7 +140,8 @@ static void add_table(struct buffer *out, json_object *verdict, bool colour)
     buffer_add_text(out, "\n");
     FOREACH_N (row, rows, count)
         for (enum column column = 0; column < COLUMNS; column++) {
-            add_word(out, row->cells[column], row->status, colour && column == STATUS && row != rows);
+            add_word(out, row->cells[column], row->status,
+                     colour && row->cells[column] == words[row->status]);
             if (column + 1 < COLUMNS)
                 buffer_printf(out, "%*s", table.widths[column] - width_of(row->cells[column]) + 2, "");
             else

@@ -43,7 +43,7 @@ def test_the_text_is_a_verdict_a_table_and_the_findings(node, tmp_path):
         "",
         "PORT       STATUS   STATE    LINK        RATE      BEST  FIRMWARE    PEER",
         "mlx5_0:1   WARNING  Active   4X HDR      200 Gb/s  -     28.39.1002  -",
-        "mlx5_0:2   OK       Polling  InfiniBand  -         -     28.39.1002  -",
+        "mlx5_0:2   -        Polling  InfiniBand  -         -     28.39.1002  -",
         "mlx5_10:1  OK       Active   Ethernet    100 Gb/s  -     28.39.1002  -",
         "",
         f"WARNING link_speed: {message}",

@@ -39,11 +39,6 @@ const char *status_word(enum status status)
     return words[status];
 }
 
-enum status worse_status(enum status own, enum status other)
-{
-    return other != STATUS_UNKNOWN && other > (own == STATUS_UNKNOWN ? STATUS_HEALTHY : own) ? other : own;
-}
-
 void html_add_status(struct buffer *out, enum status status)
 {
     html_add(out, "<span class='badge $'>$</span>", status_name(status), status_word(status));

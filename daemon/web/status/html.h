@@ -19,7 +19,4 @@ const char *status_word(enum status status);
 /* The order of a table's rows. */
 static const enum status worst_first[] = {STATUS_CRITICAL, STATUS_WARNING, STATUS_UNKNOWN, STATUS_HEALTHY};
 
-/* `own`, unless `other` is a worse finding. */
-enum status worse_status(enum status own, enum status other);
-
 extern const char stylesheet[];

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "daemon/health/judge.h"
 #include "daemon/web/status/html.h"
 #include "lib/units.h"
 
