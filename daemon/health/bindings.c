@@ -14,7 +14,7 @@ TAKER(take_number)
 
 TAKER(take_tally)
 {
-    *(struct tally *)target = (struct tally){NUMBER, block->outcome.expires_at};
+    *(struct tally *)target = (struct tally){NUMBER, block->outcome.succeeded_at - block->outcome.duration};
 }
 
 TAKER(take_device_info)
@@ -41,10 +41,7 @@ TAKER(take_port_info)
 
 TAKER(take_capability)
 {
-    struct port_facts *port = target;
-
-    port->best_speed = LABEL("best_speed");
-    port->enabled_speed = LABEL("enabled_speed");
+    *(const char **)target = LABEL("enabled_speed");
 }
 
 TAKER(take_peer)
@@ -188,14 +185,13 @@ const struct binding bindings[] = {
     {"hca_port_info", PER_PORT, take_port_info, 0, {"link_layer", "speed", "netdev"}},
     {"hca_port_state", PORT(take_number, state)},
     {"hca_port_physical_state", PORT(take_number, physical_state)},
-    {"hca_port_lid", PORT(take_number, lid)},
     {"hca_port_lanes", PORT(take_number, lanes)},
     {"hca_port_rate_bytes_per_second", PORT(take_number, rate)},
     {"hca_port_best_rate_bytes_per_second", PORT(take_number, best_rate)},
     {"hca_port_best_lanes", PORT(take_number, best_lanes)},
     {"hca_port_enabled_rate_bytes_per_second", PORT(take_number, enabled_rate)},
     {"hca_port_enabled_lanes", PORT(take_number, enabled_lanes)},
-    {"hca_port_capability_info", PER_PORT, take_capability, 0, {"best_speed", "enabled_speed"}},
+    {"hca_port_capability_info", PORT(take_capability, enabled_speed), {"enabled_speed"}},
     {"hca_port_peer_info", PER_PORT, take_peer, 0, {"peer_guid", "peer_port", "peer_description"}},
     {"hca_port_receive_bytes_total", PORT(take_tally, received_bytes)},
     {"hca_port_transmit_bytes_total", PORT(take_tally, transmitted_bytes)},

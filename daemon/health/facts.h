@@ -24,7 +24,7 @@ static inline bool same_text(const char *a, const char *b)
 /* A counter's total. Some collectors are slow, so a changed `stamp` is what tells a new reading. */
 struct tally {
     double total;
-    usec_t stamp;
+    usec_t stamp; /* when its poll began, by the wall clock */
 };
 
 enum link_error {
@@ -48,10 +48,10 @@ struct port_facts {
     enum status status; /* the worst of its findings; without one, unknown if it is unread or in doubt */
     bool in_doubt;      /* it has a fault that it is too early to raise */
     const char *link_layer, *speed, *netdev;
-    double state, physical_state, lid, lanes, rate;
+    double state, physical_state, lanes, rate;
 
     /* What both ends of the cable support, and have enabled. */
-    const char *best_speed, *enabled_speed;
+    const char *enabled_speed;
     double best_rate, best_lanes, enabled_rate, enabled_lanes;
     const char *peer_guid, *peer_port, *peer_description;
 

@@ -174,7 +174,8 @@ static inline struct block *seal(const struct part *part, size_t collector)
         }
 
     struct block *block = builder_seal(&builder, fails ? "state: Input/output error" : "");
-    block->outcome = (struct outcome){.expires_at = (usec_t)sim.now + HOUR, .failed = fails};
+    block->outcome = (struct outcome){
+        .succeeded_at = sim.wall_clock, .expires_at = (usec_t)sim.now + HOUR, .failed = fails};
     return block;
 }
 

@@ -78,6 +78,21 @@ START_TEST(what_is_unread_is_unknown_until_a_reading_covers_it)
 }
 END_TEST
 
+START_TEST(setting_the_clock_leaves_a_gap_and_no_false_rate)
+{
+    begin(1);
+    poll_sent(0);
+    ports[0].transmitted_bytes = (struct tally){50, now + HOUR};
+    publish_after(INTERVAL);
+    poll_sent(100);
+    poll_sent(150);
+    ck_assert_float_nan(point_at(0, 0)->rates[SENT]);
+    ck_assert_float_nan(point_at(0, 1)->rates[SENT]);
+    ck_assert_float_eq(point_at(0, 2)->rates[SENT], 10);
+    traces_done(&traces);
+}
+END_TEST
+
 START_TEST(errors_count_from_first_sight_and_a_lost_link_once)
 {
     begin(1);
@@ -133,4 +148,5 @@ START_TEST(a_trace_follows_its_port_as_devices_come_and_go)
 END_TEST
 
 SUITE("traces", it_keeps_the_last_points_and_their_span, what_is_unread_is_unknown_until_a_reading_covers_it,
-      errors_count_from_first_sight_and_a_lost_link_once, a_trace_follows_its_port_as_devices_come_and_go)
+      setting_the_clock_leaves_a_gap_and_no_false_rate, errors_count_from_first_sight_and_a_lost_link_once,
+      a_trace_follows_its_port_as_devices_come_and_go)

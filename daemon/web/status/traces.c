@@ -1,5 +1,8 @@
 #include "daemon/web/status/traces.h"
 
+/* More than a publication usually lags behind its readings. */
+#define CLOCK_STEP_SECONDS 2
+
 static const struct point unread = {{NAN, NAN}, NAN, NAN};
 
 static struct trace *trace_new(const void *instance, int port)
@@ -39,14 +42,21 @@ static struct trace *take_trace(struct buffer *list, size_t *cursor, const void 
 }
 
 /* A reading gives the average since the one before, and so fills every point between them. */
-static void note_traffic(struct trace *trace, uint64_t step, int direction, const struct tally *tally)
+static void note_traffic(struct trace *trace, const struct traces *traces, int direction,
+                         const struct tally *tally)
 {
     struct tally *last = &trace->bytes[direction];
+    uint64_t step = traces->step;
+    usec_t now = traces->times[step % TRACE_LENGTH];
 
     if (!is_known(tally->total) || tally->stamp == last->stamp)
         return;
-    if (tally->total >= last->total && tally->stamp > last->stamp) {
-        double rate = (tally->total - last->total) / to_seconds(tally->stamp - last->stamp);
+
+    /* The stamps are the more exact, unless the wall clock was set between them. */
+    double seconds = to_seconds(tally->stamp) - to_seconds(last->stamp);
+    bool clock_was_set = fabs(seconds - to_seconds(now - trace->seen_at[direction])) > CLOCK_STEP_SECONDS;
+    if (tally->total >= last->total && seconds > 0 && !clock_was_set) {
+        double rate = (tally->total - last->total) / seconds;
         uint64_t covered = MIN(MAX(step - trace->read_in[direction], 1), TRACE_LENGTH);
 
         for (uint64_t back = 0; back < covered; back++)
@@ -54,6 +64,7 @@ static void note_traffic(struct trace *trace, uint64_t step, int direction, cons
     }
     *last = *tally;
     trace->read_in[direction] = step;
+    trace->seen_at[direction] = now;
 }
 
 /* NAN if the counter is unknown; what it counts meanwhile shows when it is back. */
@@ -73,12 +84,12 @@ static void add_count(float *sum, double count)
         *sum = (float)(count + (is_known(*sum) ? *sum : 0));
 }
 
-static void note_port(struct trace *trace, uint64_t step, const struct port_facts *port)
+static void note_port(struct trace *trace, const struct traces *traces, const struct port_facts *port)
 {
-    struct point *point = &trace->points[step % TRACE_LENGTH];
+    struct point *point = &trace->points[traces->step % TRACE_LENGTH];
 
-    note_traffic(trace, step, RECEIVED, &port->received_bytes);
-    note_traffic(trace, step, SENT, &port->transmitted_bytes);
+    note_traffic(trace, traces, RECEIVED, &port->received_bytes);
+    note_traffic(trace, traces, SENT, &port->transmitted_bytes);
     for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++)
         add_count(&point->errors, rise(&trace->error_totals[kind], port->errors[kind].total));
 
@@ -115,7 +126,7 @@ void traces_update(struct traces *traces, const struct facts *facts, usec_t inte
             } else if (trace) {
                 if (advances)
                     trace->points[traces->step % TRACE_LENGTH] = unread;
-                note_port(trace, traces->step, port);
+                note_port(trace, traces, port);
             }
         }
     free_all(&old);

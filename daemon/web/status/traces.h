@@ -18,6 +18,7 @@ struct trace {
     int port;
     struct tally bytes[DIRECTIONS];
     uint64_t read_in[DIRECTIONS]; /* the step in which `bytes` last changed */
+    usec_t seen_at[DIRECTIONS];   /* and the time of that publication */
     double error_totals[LINK_ERROR_KINDS], loss_totals[2];
     struct point points[TRACE_LENGTH];
 };
