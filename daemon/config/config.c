@@ -75,6 +75,9 @@ static int finish_selector(struct document *document, const struct item *item, s
     selector->device = memcpy(device, selector->device, size);
 
     int port = split_port(device);
+    if (port == 0)
+        return document_fail(document, item,
+                             "ports count from 1, and a PCI address ends in its function, as in 3b:00.0");
     if (port != NO_PORT && selector->port != NO_PORT)
         return document_fail(document, item, "the port is given twice, in 'device' and in 'port'");
     selector->port = MAX(selector->port, port);

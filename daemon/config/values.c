@@ -121,6 +121,18 @@ const char *value_use(const char *text, void *target)
     return *(enum port_use *)target == USE_AS_SEEN ? "active or unused" : NULL;
 }
 
+/* To a shell [0-11] is 0 or 1, and to Slurm twelve numbers. */
+static bool has_long_range(const char *text)
+{
+    for (const char *open = text; (open = strchr(open, '[')); open++) {
+        const char *dash = memrchr(open, '-', strcspn(open, "]"));
+
+        if (dash && strspn(dash + 1, "0123456789") > 1)
+            return true;
+    }
+    return false;
+}
+
 /* A list typed on one line, or a regular expression, would match nothing, and so raise or hide a finding. */
 const char *value_pattern(const char *text, void *target)
 {
@@ -130,6 +142,8 @@ const char *value_pattern(const char *text, void *target)
         plain = isgraph((unsigned char)*at) && !strchr(",;|$(){}\\", *at);
     if (!plain)
         return "one name or shell pattern, with * ? or [0-7] and no spaces or commas";
+    if (has_long_range(text))
+        return "ranges of single digits, such as mlx5_[0-9] and then mlx5_1[0-1]";
     return flag_text(text, target);
 }
 
