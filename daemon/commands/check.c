@@ -15,6 +15,7 @@
 #define DAEMON_TIMEOUT (2 * SECOND)
 /* Nagios and NHC commonly allow 10. */
 #define DEADLINE_SECONDS 9
+#define INSTALLED_CONFIG "/etc/hca_exporter/config.yml"
 
 static bool as_json, ask_daemon = true;
 static enum status fail_on;
@@ -137,6 +138,10 @@ static json_object *find_verdict(struct plan *plan)
             add_note(verdict, "The daemon answered, by its own configuration and filters; see --no-daemon.");
         return verdict;
     }
+    /* Without the service's silences and unused ports, stopping it could drain the node. */
+    if (!settings_config_file() && plan->host->live && access(INSTALLED_CONFIG, F_OK) == 0 &&
+        config_load(&config, INSTALLED_CONFIG) < 0)
+        return unknown_verdict(config.document.error);
     if (!(verdict = poll_for_verdict(plan, &config)))
         return unknown_verdict("The poll failed; 'hca_exporter dump' may say why.");
     if (r != -ENOENT) {
