@@ -34,7 +34,7 @@ groups:
           description: *finding
           runbook: docs/monitoring.md#hcacheckwarning
 
-      # A node whose devices all belong to virtual machines has no verdict and needs none.
+      # A node without adapters needs no verdict.
       - alert: HcaVerdictUnknown
         expr: hca_check_verdict == 3 and on (job, instance) hca_device_info
         for: 30m

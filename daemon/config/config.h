@@ -94,7 +94,6 @@ void config_done(struct config *config);
 /* Whether a shell pattern matches, in any case. A NULL text matches nothing. */
 bool pattern_matches(const char *pattern, const char *text);
 bool pattern_is_literal(const char *pattern);
-bool patterns_match(const struct patterns *patterns, const char *text);
 
 /* `name` and `address` may be NULL. A PCI address also matches without its domain, as lspci prints it. */
 bool pattern_matches_device(const char *pattern, const char *name, const char *address);

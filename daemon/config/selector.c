@@ -15,14 +15,6 @@ bool pattern_is_literal(const char *pattern)
     return !strpbrk(pattern, "*?[");
 }
 
-bool patterns_match(const struct patterns *patterns, const char *text)
-{
-    FOREACH_N (pattern, patterns->items, patterns->count)
-        if (pattern_matches(*pattern, text))
-            return true;
-    return false;
-}
-
 bool pattern_matches_device(const char *pattern, const char *name, const char *address)
 {
     if (pattern_matches(pattern, name))
@@ -41,11 +33,12 @@ bool selector_matches(const struct selector *selector, const char *name, const c
 
 int split_port(char *text)
 {
-    char *colon = strrchr(text, ':');
+    /* `rdma link` prints mlx5_0/1. */
+    char *joint = strrchr(text, strchr(text, '/') ? '/' : ':');
     uint64_t port;
 
-    if (!colon || colon == text || text_to_u64(colon + 1, &port) < 0 || port > MAX_PORT)
+    if (!joint || joint == text || text_to_u64(joint + 1, &port) < 0 || port > MAX_PORT)
         return NO_PORT;
-    *colon = '\0';
+    *joint = '\0';
     return (int)port;
 }

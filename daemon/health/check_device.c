@@ -1,4 +1,6 @@
 /* The checks on an adapter as a whole. */
+#include <stdio.h>
+
 #include "daemon/health/judge.h"
 #include "lib/pcie.h"
 #include "lib/units.h"
@@ -81,12 +83,17 @@ static void check_pcie_link(const struct subject *s)
         return;
 
     double usable = pcie_usable_rate(device->pcie_path_rate);
+    char lanes[48] = "";
+
+    if (device->pcie_lanes < device->pcie_max_lanes)
+        snprintf(lanes, sizeof(lanes), " The card runs at x%g of x%g.", device->pcie_lanes,
+                 device->pcie_max_lanes);
     if (device->pcie_path_rate < device->pcie_path_max_rate && usable < link_rate)
         fault(s, CHECK_PCIE_LINK, STATUS_WARNING,
-              "has a PCIe path that trained to %s instead of %s, and carries only %s of its link's %s. "
+              "has a PCIe path that trained to %s instead of %s, and carries only %s of its link's %s.%s "
               "Reseat the card and its riser, and check the slot's BIOS settings.",
               BIT_RATE_TEXT(device->pcie_path_rate), BIT_RATE_TEXT(device->pcie_path_max_rate),
-              BIT_RATE_TEXT(usable), BIT_RATE_TEXT(link_rate));
+              BIT_RATE_TEXT(usable), BIT_RATE_TEXT(link_rate), lanes);
     else
         pass(s, CHECK_PCIE_LINK);
 }

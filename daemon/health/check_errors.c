@@ -92,8 +92,8 @@ static void check_saturation(const struct subject *s)
     if (s->port->saturated_counter)
         fault(s, CHECK_COUNTER_SATURATED, STATUS_WARNING,
               "has its %s counter stuck at its ceiling, so new errors go unseen.%s "
-              "Reset it with 'perfquery -R', and see whether it rises again.",
-              s->port->saturated_counter, CABLING(s));
+              "Reset it with 'perfquery -R -C %s -P %d', and see whether it rises again.",
+              s->port->saturated_counter, CABLING(s), s->name, s->number);
     else if (is_known(s->port->link_downed.total) || is_known(s->port->errors[ERROR_SYMBOL].total))
         pass(s, CHECK_COUNTER_SATURATED);
 }

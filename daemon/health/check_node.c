@@ -42,6 +42,22 @@ static void check_counts(const struct subject *s)
               (uintmax_t)active, plural((double)active), (uintmax_t)expected_ports);
 }
 
+/* OFED's libraries alone, over the kernel's own drivers, are a sound set-up. It has no openibd. */
+static bool lacks_ofed_modules(const struct facts *facts)
+{
+    return facts->ofed_modules_available == 0 && (facts->openibd_state || facts->device_count == 0);
+}
+
+/* ofed_info prints 23.10-0.5.5.0 for the modules that call themselves 23.10-0.5.5. */
+static bool is_denied(const struct patterns *denied, const char *version)
+{
+    FOREACH_N (pattern, denied->items, denied->count)
+        if (version && (pattern_matches(*pattern, version) ||
+                        (pattern_is_literal(*pattern) && ofed_versions_agree(version, *pattern))))
+            return true;
+    return false;
+}
+
 static void check_driver(const struct subject *s)
 {
     const struct facts *facts = s->facts;
@@ -52,11 +68,11 @@ static void check_driver(const struct subject *s)
     if (same_text(facts->openibd_state, "failed"))
         fault(&settled, CHECK_DRIVER, STATUS_CRITICAL,
               "openibd.service has failed; it should have loaded the drivers. See 'journalctl -u openibd'.");
-    else if (facts->ofed_modules_available == 0)
+    else if (lacks_ofed_modules(facts))
         fault(&settled, CHECK_DRIVER, STATUS_WARNING,
               "OFED is installed, but has no modules for the running kernel. "
               "Rebuild them, or boot the kernel that they were built for.");
-    else if (patterns_match(&s->config->denied_drivers, facts->driver_version))
+    else if (is_denied(&s->config->denied_drivers, facts->driver_version))
         fault(s, CHECK_DRIVER, STATUS_WARNING,
               "The loaded driver is version %s, which the configuration denies. Install another.",
               facts->driver_version);

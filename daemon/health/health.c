@@ -107,20 +107,45 @@ static void doubt_silence(const struct subject *node)
         doubt(node, CHECK_COUNT, "No RDMA device answers.");
 }
 
+/* With no history, a node whose links have yet to come up would pass for one that uses none. */
+static void doubt_a_dark_start(const struct subject *node)
+{
+    const struct facts *facts = node->facts;
+
+    FOREACH_N (device, facts->devices, facts->device_count)
+        FOREACH_N (port, device->ports, device->port_count)
+            if (port_is_active(port))
+                return;
+    if (facts->device_count > 0 || facts->bare_functions.size > 0)
+        doubt(node, CHECK_PORT_STATE, "Too early to tell: no port is active yet.");
+}
+
+/* It takes the ports down before it unloads the drivers, and that can take minutes. */
+static void follow_openibd(struct health *health)
+{
+    const char *state = health->facts.openibd_state;
+    struct history *history = &health->history;
+
+    if (!same_text(state, "activating") && !same_text(state, "deactivating"))
+        return;
+    history->loaded_at = health->now;
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
+        (*place)->loaded_at = health->now;
+}
+
 static int judge_all(struct subject *node, instant loaded_at)
 {
     CLEANUP(buffer_done) struct buffer boards = {0};
     struct health *health = node->health;
     struct history *history = &health->history;
-    const char *openibd;
 
     int r = facts_gather(&health->facts, &health->view);
     if (r < 0 || (r = history_match(history, &health->facts, loaded_at)) < 0)
         return r;
     doubt_the_view(node);
-    if ((openibd = health->facts.openibd_state) && ends_with(openibd, "activating"))
-        history->loaded_at = health->now;
+    follow_openibd(health);
     node->settled = health->now - history->loaded_at >= (instant)node->config->grace;
+    bool starting = !node->settled;
 
     /* A device whose first poll has not ended is not in the view yet. */
     bool reloading = health->view.ready && check_presence(node);
@@ -131,6 +156,8 @@ static int judge_all(struct subject *node, instant loaded_at)
     node->settled &= !reloading;
     if (health->view.ready)
         check_node(node);
+    if (starting)
+        doubt_a_dark_start(node);
     history_sweep(history);
     return r;
 }
@@ -229,6 +256,9 @@ void health_summarize(const struct health *health, struct buffer *out)
         buffer_add_text(out, health->findings[0].message);
     else if (health->status == STATUS_UNKNOWN)
         buffer_add_text(out, health->doubt);
+    else if (devices == 0 && health->facts.bare_functions.size > 0)
+        buffer_printf(out, "The node has no RDMA device, though PCI function %s could have one.",
+                      BUFFER_ITEMS(&health->facts.bare_functions, struct bare_function)->pci_address);
     else if (devices == 0)
         buffer_add_text(out, "The node has no RDMA device.");
     else

@@ -203,7 +203,7 @@ void history_sweep(struct history *history)
 /* The counters' last readings stay, so that the very next error counts. */
 static void forget_port(struct port_record *port)
 {
-    port->was_active = false;
+    port->was_active = port->active_in_grace = false;
     port->flap_count = port->confirmed_flaps = port->slow_probes = 0;
     port->pauses = (struct pause_trend){0};
     port->peer[0] = '\0';
@@ -230,6 +230,8 @@ int history_forget(struct history *history, const char *target)
                 forget_port(port);
                 found = true;
             }
+        /* Unused ports and those of virtual functions have no history, but are no mistake. */
+        found |= record->facts && facts_port(record->facts, number);
         if (number == NO_PORT) {
             record->remembered = record->has_answered = false;
             record->pcie_error_at = LONG_AGO;

@@ -49,7 +49,8 @@ struct pause_trend {
 
 struct port_record {
     int number;
-    bool was_active; /* saved */
+    bool was_active;      /* saved */
+    bool active_in_grace; /* which counts, or not, when that ends */
     /* Oldest first. The confirmed ones are saved: the rest may yet turn out to be a driver being unloaded. */
     struct flap flaps[MAX_FLAPS + 1];
     size_t flap_count, confirmed_flaps;

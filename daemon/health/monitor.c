@@ -206,6 +206,9 @@ static void load_history(struct monitor *monitor)
         monitor->save.set_aside = health->history.changed = true;
     }
     health_begin(health, state_now(&monitor->state).now, monitor->state.boot_id);
+    /* A recording has no boot to finish, so only its own uptime can put it in a grace period. */
+    if (!monitor->plan->host->live)
+        health->history.loaded_at = 0;
 }
 
 int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen,

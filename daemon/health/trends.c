@@ -2,6 +2,7 @@
 
 /* Readings come a little early or late, and one that just misses the window's end should not double it. */
 #define NEARLY 0.9
+#define PHYSICAL_DISABLED 3
 
 static bool is_fresh(const struct trail *trail, const struct tally *tally)
 {
@@ -209,6 +210,23 @@ static void observe_peer(const struct observation *at, struct port_record *recor
     text_copy(record->peer, sizeof(record->peer), peer);
 }
 
+/*
+ * A boot may bring up ports that it then turns off. But one that was active and now searches for its peer has
+ * lost it, which only InfiniBand's physical state can tell.
+ */
+static void observe_use(const struct observation *at, struct port_record *record,
+                        const struct port_facts *port)
+{
+    if (!at->settled) {
+        record->active_in_grace |= port_is_active(port);
+        return;
+    }
+    if (port_is_active(port) || (record->active_in_grace && port_layer(port) == LAYER_INFINIBAND &&
+                                 port->physical_state != PHYSICAL_DISABLED))
+        remember(at, &record->was_active);
+    record->active_in_grace = false;
+}
+
 void observe_port(const struct observation *at, struct port_record *record, const struct port_facts *port)
 {
     /* Counters and state are not read at one instant, so the poll that finds the link back is suspect too. */
@@ -220,6 +238,5 @@ void observe_port(const struct observation *at, struct port_record *record, cons
     observe_pauses(at, &record->pauses, port);
     observe_probe(at, record, port);
     observe_peer(at, record, port);
-    if (at->settled && port_is_active(port))
-        remember(at, &record->was_active);
+    observe_use(at, record, port);
 }

@@ -92,7 +92,7 @@ static void add_row(struct table *table, json_object *device, json_object *port,
     if (status != STATUS_HEALTHY || !state || equal(state, "Active"))
         row.cells[STATUS] = words[status];
     if (!peer)
-        peer = json_text(port, json_text(port, "peer_guid") ? "peer_guid" : "netdev");
+        peer = json_text(port, "peer_guid");
     set_cell(table, &row, PORT, json_text(device, "device"), ":",
              number_text(number, json_number(port, "port"), ""));
     set_cell(table, &row, STATE, state, NULL, NULL);
@@ -101,7 +101,10 @@ static void add_row(struct table *table, json_object *device, json_object *port,
     set_rate(table, &row, RATE, json_number(port, "rate_bytes_per_second"));
     set_rate(table, &row, BEST, json_number(port, "best_rate_bytes_per_second"));
     set_cell(table, &row, FIRMWARE, json_text(device, "firmware"), NULL, NULL);
-    set_cell(table, &row, PEER, peer, " port ", json_text(port, "peer_port"));
+    if (!peer && json_text(port, "netdev"))
+        set_cell(table, &row, PEER, "via", " ", json_text(port, "netdev"));
+    else
+        set_cell(table, &row, PEER, peer, " port ", json_text(port, "peer_port"));
     buffer_add(&table->rows, &row, sizeof(row));
 }
 

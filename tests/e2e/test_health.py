@@ -98,6 +98,13 @@ def test_what_the_node_collectors_read_reaches_the_checks(node, start):
                      and [finding["device"] for finding in verdict["pending"]] == ["mlx5_0"])
 
 
+def test_a_recording_of_a_young_node_is_not_taken_to_boot_again(node, start):
+    node.add().write_port(state="2: INIT")
+    node.write({"proc/uptime": "600.00 10.00"})
+    with start(config="hold: 0") as daemon:
+        assert findings(health(daemon)) == [DEAD_PORT]
+
+
 def test_a_steady_daemon_does_not_write(node, start, tmp_path):
     node.add()
     path = tmp_path / "state/history.json"

@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -127,6 +130,28 @@ def test_check_polls_when_the_daemon_does_not_answer(start):
         verdict = json.loads(run_beside(daemon.folder.name, "check", "--json").stdout)
         daemon.process.send_signal(signal.SIGCONT)
         assert (verdict["status"], verdict["source"]) == ("healthy", "poll") and "did not answer" in verdict["notes"][0]
+
+
+def test_without_a_daemon_check_follows_the_services_configuration(tmp_path):
+    installed = Path("/etc/hca_exporter/config.yml")
+    with simulator.loaded():
+        installed.parent.mkdir()
+        try:
+            installed.write_text("grace: 0\nexpect: {devices: 2}")
+            assert run_beside(tmp_path, "check").returncode == 2
+            assert run_beside(tmp_path, "check", "--config.file=/dev/null").returncode == 0
+        finally:
+            installed.unlink()
+            installed.parent.rmdir()
+
+
+def test_the_advice_on_a_saturated_counter_resets_that_port_alone(start):
+    with simulator.loaded(devices=2) as (first, second):
+        second.set(symbol_error=70000)
+        with start() as daemon:
+            verdict = until_findings(daemon, ("counter_saturated", "warning", "mlx5_1", 1))
+        subprocess.run(re.search("'(perfquery .*?)'", verdict["summary"])[1].split(), check=True)
+        assert first.get("set_mads") == 0 < second.get("set_mads")
 
 
 def test_pcie_errors_and_heat(start):

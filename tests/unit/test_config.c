@@ -96,6 +96,8 @@ START_TEST(mistakes_name_their_line_and_key)
         {"expect: {ports: [{device: 'a:1', port: 2, state: up}]}", "the port is given twice"},
         {"expect: {ports: [{device: 'a, b', state: up}]}", "no spaces or commas"},
         {"expect: {ports: [{device: '^mlx5_.*$', state: up}]}", "shell pattern"},
+        {"expect: {ports: [{device: 'mlx5_[0-11]', state: up}]}", "ranges of single digits"},
+        {"silences: [{device: '0000:3b:00'}]", "a PCI address ends in its function"},
         {"expect: {ports: [{lanes: 3}]}", "lanes: expected 1, 2, 4, 8 or 12"},
         {"expect:\n  firmware:\n    MT_1:", "f:3: MT_1: expected a version"},
         {"expect: {firmware: {MT_*: 1.0}}", "expected one board id"},
@@ -119,6 +121,18 @@ START_TEST(mistakes_name_their_line_and_key)
     }
 }
 
+START_TEST(a_port_is_named_as_the_tools_print_it)
+{
+    CLEANUP(config_done) struct config config;
+
+    parse(&config, "silences: [{device: 'mlx5_[0-35-7]:2'}, {device: 'mlx5_[0-35-7]/2'}]");
+    ck_assert_uint_eq(config.silences.count, 2);
+    FOREACH_N (silence, config.silences.items, config.silences.count) {
+        ck_assert(selector_matches(&silence->selector, "mlx5_6", NULL, 2));
+        ck_assert(!selector_matches(&silence->selector, "mlx5_6", NULL, 1));
+    }
+}
+
 START_TEST(a_pattern_is_about_addresses_only_if_it_looks_like_one)
 {
     ck_assert(pattern_matches_device("0000:3B:00.1", "mlx5_1", "0000:3b:00.1"));
@@ -130,4 +144,4 @@ START_TEST(a_pattern_is_about_addresses_only_if_it_looks_like_one)
 
 SUITE("config", rates_are_read_as_people_type_them, what_a_message_prints_can_be_typed_back,
       every_key_reaches_its_member, the_example_gives_the_defaults, mistakes_name_their_line_and_key,
-      a_pattern_is_about_addresses_only_if_it_looks_like_one)
+      a_port_is_named_as_the_tools_print_it, a_pattern_is_about_addresses_only_if_it_looks_like_one)

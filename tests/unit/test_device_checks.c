@@ -16,6 +16,19 @@ START_TEST(every_family_and_label_that_a_check_reads_exists)
         ck_assert_msg(collectors_with(check->family) & collectors_of_facts(), "%s", check->family);
 }
 
+START_TEST(a_reading_is_stamped_with_its_time_whenever_it_expires)
+{
+    struct part *first = begin("");
+    usec_t before = sim.health.facts.devices[0].ports[0].link_downed.stamp;
+
+    run(STEP);
+    FOREACH (block, sim.blocks[first - sim.parts])
+        if (*block)
+            (*block)->outcome.expires_at += HOUR;
+    health_evaluate(&sim.health, &sim.view, sim.now);
+    ck_assert_uint_eq(sim.health.facts.devices[0].ports[0].link_downed.stamp - before, STEP);
+}
+
 START_TEST(hung_firmware_is_first_unknown_and_then_critical)
 {
     struct part *first = begin("");
@@ -199,6 +212,7 @@ START_TEST(the_driver_stack_is_checked)
     SERVICE("openibd.service", "failed") = NAN;
     ASSERT_QUIET(STEP);
 
+    SERVICE("openibd.service", "active") = 1;
     VALUE(NODE, "hca_driver_ofed_modules_available") = 0;
     ASSERT_HELD_THEN_RAISED("driver", "", STATUS_WARNING);
     VALUE(NODE, "hca_driver_ofed_modules_available") = 1;
@@ -213,6 +227,40 @@ START_TEST(the_driver_stack_is_checked)
     LABELLED(NODE, "hca_driver_info", "stack", "ofed", "version", "23.10-0.5.5") = 1;
     ASSERT_HELD_THEN_RAISED("driver", "", STATUS_WARNING);
     ASSERT_SAYS("denies");
+    configure("deny: {drivers: [23.10-0.5.5.0]}");
+    run(STEP);
+    ASSERT_ONLY("driver", "", STATUS_WARNING);
+    configure("deny: {drivers: [23.1, 23.10-0.5.50]}");
+    ASSERT_QUIET(STEP);
+}
+
+START_TEST(ofed_without_modules_is_no_fault_while_the_inbox_drivers_serve)
+{
+    struct part *first = prepare("");
+
+    LABELLED(NODE, "hca_driver_info", "stack", "inbox", "version", "6.8.0-40") = 1;
+    LABELLED(NODE, "hca_driver_installed_info", "ofed_version", "24.10-1.1.4.0") = 1;
+    VALUE(NODE, "hca_driver_ofed_modules_available") = 0;
+    first[0].absent = first[1].absent = true;
+    restart();
+    run(MINUTE);
+    ASSERT_ONLY("driver", "", STATUS_WARNING);
+    first->absent = false;
+    ASSERT_QUIET(HOUR);
+}
+
+START_TEST(ports_get_their_grace_while_openibd_starts_or_stops)
+{
+    struct part *first = begin("");
+
+    SERVICE("openibd.service", "deactivating") = 1;
+    set_down(first);
+    ck_assert_int_eq(run(2 * MINUTE), STATUS_HEALTHY);
+    restart_as(true);
+    ASSERT_VERDICT(STATUS_UNKNOWN);
+    restart();
+    run(6 * MINUTE);
+    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
 
 START_TEST(an_adapter_should_register_all_memory)
@@ -283,10 +331,13 @@ START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
 }
 
 SUITE("device checks", every_family_and_label_that_a_check_reads_exists,
+      a_reading_is_stamped_with_its_time_whenever_it_expires,
       hung_firmware_is_first_unknown_and_then_critical, stale_data_is_neither_healthy_nor_a_fault,
       failing_is_a_fault_only_after_answering, a_pcie_path_must_be_both_low_and_too_slow,
       uncorrectable_pcie_errors_must_be_new, a_fatal_pcie_error_counts_although_it_resets_the_device,
       each_sensor_is_held_to_its_own_limit, older_firmware_among_twins_warns,
-      a_baseline_replaces_the_comparison, the_driver_stack_is_checked, an_adapter_should_register_all_memory,
+      a_baseline_replaces_the_comparison, the_driver_stack_is_checked,
+      ofed_without_modules_is_no_fault_while_the_inbox_drivers_serve,
+      ports_get_their_grace_while_openibd_starts_or_stops, an_adapter_should_register_all_memory,
       memlock_matters_while_slurmd_runs, a_disabled_collector_raises_nothing,
       one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)

@@ -232,6 +232,7 @@ START_TEST(only_a_blind_error_counter_warns)
     LABELLED(first, "hca_port_saturated", "counter", "symbol_error") = 1;
     ASSERT_HELD_THEN_RAISED("counter_saturated", "mlx5_0:1", STATUS_WARNING);
     ASSERT_SAYS("symbol_error");
+    ASSERT_SAYS("'perfquery -R -C mlx5_0 -P 1'");
     LABELLED(first, "hca_port_saturated", "counter", "symbol_error") = 0;
     ASSERT_QUIET(STEP);
 }

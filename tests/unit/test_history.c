@@ -288,7 +288,41 @@ START_TEST(what_lasts_only_through_the_boot_is_not_remembered)
     run(2 * MINUTE);
     first->absent = true;
     set_down(first + 1);
+    VALUE(first + 1, "hca_port_physical_state") = 3; /* Disabled */
     ASSERT_QUIET(HOUR);
+}
+
+START_TEST(an_infiniband_link_that_dies_in_the_first_minutes_is_found)
+{
+    struct part *first = prepare("");
+
+    make_ethernet(first + 1);
+    sim.now = MINUTE;
+    restart();
+    run(2 * MINUTE);
+    set_down(first);
+    set_down(first + 1);
+    run(4 * MINUTE);
+    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
+}
+
+START_TEST(a_first_boot_is_not_healthy_before_a_port_is_up)
+{
+    struct part *first = prepare("");
+
+    set_down(first);
+    set_down(first + 1);
+    first[0].absent = first[1].absent = true;
+    BARE("0000:1a:00.0", "mlx5_core") = 1;
+    sim.now = MINUTE;
+    restart();
+    ASSERT_VERDICT(STATUS_UNKNOWN);
+    BARE("0000:1a:00.0", "mlx5_core") = NAN;
+    load(first, 2);
+    run(4 * MINUTE);
+    ASSERT_VERDICT(STATUS_UNKNOWN);
+    ASSERT_SAYS("no port is active yet");
+    ASSERT_QUIET(2 * MINUTE);
 }
 
 START_TEST(a_steady_node_has_nothing_to_save)
@@ -354,5 +388,7 @@ SUITE("history", a_normal_reboot_gives_no_finding, a_slow_boot_gets_its_whole_gr
       devices_without_an_address_of_their_own_are_kept_apart, a_sub_function_does_not_stand_in_for_its_parent,
       a_device_given_to_vfio_is_no_fault_even_if_that_is_learnt_late, functions_that_join_a_bond_are_not_lost,
       an_excluded_device_is_not_lost_nor_forgotten, a_diskless_node_says_which_devices_it_expects,
-      what_lasts_only_through_the_boot_is_not_remembered, a_steady_node_has_nothing_to_save,
+      what_lasts_only_through_the_boot_is_not_remembered,
+      an_infiniband_link_that_dies_in_the_first_minutes_is_found,
+      a_first_boot_is_not_healthy_before_a_port_is_up, a_steady_node_has_nothing_to_save,
       any_run_of_harmless_events_gives_no_finding, a_file_of_another_version_or_cut_short_is_refused)

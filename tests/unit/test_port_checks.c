@@ -101,6 +101,7 @@ START_TEST(ports_of_virtual_functions_come_and_go)
     ASSERT_QUIET(MINUTE);
     set_down(first);
     PORT_VALUE(first + 1, 2, "hca_port_state", NULL) = PORT_DOWN;
+    clear("mlx5_0:1");
     ASSERT_QUIET(HOUR);
     first->absent = true;
     ASSERT_QUIET(HOUR);
