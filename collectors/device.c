@@ -27,9 +27,8 @@ static const struct family families[] = {
 };
 
 static const char *const files[MAX_LABELS] = {
-    [FIRMWARE] = "fw_ver",       [BOARD_ID] = "board_id",          [HCA_TYPE] = "hca_type",
-    [NODE_GUID] = "node_guid",   [NUMA_NODE] = "device/numa_node", [IMAGE_GUID] = "sys_image_guid",
-    [DESCRIPTION] = "node_desc",
+    [FIRMWARE] = "fw_ver",     [BOARD_ID] = "board_id",         [HCA_TYPE] = "hca_type",
+    [NODE_GUID] = "node_guid", [IMAGE_GUID] = "sys_image_guid", [DESCRIPTION] = "node_desc",
 };
 
 struct state {
@@ -45,18 +44,28 @@ static void release(void *data)
         free(TAKE(*label));
 }
 
+static void set_label(struct state *state, size_t label, const char *value)
+{
+    free(state->labels[label]);
+    state->labels[label] = value ? strdup(value) : NULL;
+}
+
 static void read_files(struct collection *c, struct state *state)
 {
     struct device *device = c->device;
     char value[VALUE_SIZE];
 
-    release(state);
-    for (size_t i = 0; i < MAX_LABELS; i++) {
-        int r = files[i] ? tree_read(&c->host->sys, value, "%s/%s", device->home.path, files[i]) : -ENOENT;
+    for (size_t i = 0; i < MAX_LABELS; i++)
+        if (files[i]) {
+            int r = folder_read(&device->home, files[i], value);
 
-        /* Drivers without a firmware string show an empty file, and an unknown NUMA node is -1. */
-        if (r != -ENODATA && got_optional(c, r, files[i]) && (i != NUMA_NODE || *value != '-'))
-            state->labels[i] = strdup(value);
+            /* Drivers without a firmware string show an empty file. */
+            set_label(state, i, r != -ENODATA && got_optional(c, r, files[i]) ? value : NULL);
+        }
+    if (state->generation != device->home.generation) {
+        int r = tree_read(&c->host->sys, value, "%s/device/numa_node", device->home.path);
+
+        set_label(state, NUMA_NODE, r == 0 && !equal(value, "-1") ? value : NULL);
     }
     state->generation = device->home.generation;
     state->due_round = device->rounds.current + (c->errors > 0 ? 1 : POLLS_BETWEEN_READINGS);

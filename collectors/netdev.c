@@ -67,12 +67,6 @@ struct watch {
     uint64_t bond_changes;
 };
 
-/* Good readings are not tallied: they come from memory, and must not pass for an answer from the adapter. */
-static bool readable(struct collection *c, int result, const char *what)
-{
-    return result >= 0 || got_optional(c, result, what);
-}
-
 static void watched_free(struct watched *watched)
 {
     if (!watched)
@@ -232,7 +226,7 @@ static struct part read_losses(struct collection *c, struct watched *watched)
     struct part part = {watched->interface.index};
     int r = folder_read_u64(&watched->home, "carrier_down_count", &part.reading);
 
-    part.known = !is_gone(r) && readable(c, r, "carrier_down_count") && part.interface != 0;
+    part.known = !is_gone(r) && got_optional(c, r, "carrier_down_count") && part.interface != 0;
     return part;
 }
 
@@ -260,7 +254,7 @@ static void collect_port(struct collection *c, struct port *port)
         return;
     }
     survey_if_due(watch, port);
-    if (!readable(c, watch->error, "the interfaces"))
+    if (!got_optional(c, watch->error, "the interfaces"))
         return;
 
     FOREACH_N (watched, watch->items, watch->count) {
@@ -274,7 +268,7 @@ static void collect_port(struct collection *c, struct port *port)
         if (is_gone(r))
             watch->next_survey = 0;
         else
-            readable(c, r, (*watched)->interface.name);
+            got_optional(c, r, (*watched)->interface.name);
     }
     if (physical == 0 || !combined_update(&watch->losses, losses, physical, SUM, NEVER_WRAPS))
         return;

@@ -4,9 +4,9 @@
 #include "lib/pace.h"
 #include "lib/table.h"
 
-/* Polls between readings. Errors are counted in memory; a link seldom changes, and costs register reads. */
-#define ERROR_POLLS 3
-#define LINK_POLLS 12
+/* Polls between readings. Both seldom change, and the link costs register reads on every hop. */
+#define ERROR_POLLS 6
+#define LINK_POLLS 24
 
 enum { LANES, MAX_LANES, RATE, MAX_RATE, PATH_RATE, PATH_MAX_RATE, ERRORS, VIRTUAL_FUNCTION };
 

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 #include "daemon/arguments.h"
 #include "daemon/help.h"
@@ -9,15 +8,8 @@
 #include "daemon/version.h"
 #include "lib/log.h"
 
-/* Each kept sysfs file holds a page of kernel memory. */
-#define MOST_KEPT_FILES 32768
-/* For clients, and for the workers' passing needs. */
-#define RESERVED_DESCRIPTORS 640
-
 static void set_up_process(void)
 {
-    struct rlimit files = {0};
-
     /* A closed standard stream would lend its number to a socket, which would then get the log. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
@@ -26,16 +18,6 @@ static void set_up_process(void)
     /* Workers allocate what the loop frees, and an arena for each would keep memory that one needs only once.
      */
     mallopt(M_ARENA_MAX, 1);
-
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        rlim_t wanted = MIN(files.rlim_max, 2 * (rlim_t)MOST_KEPT_FILES);
-
-        if (files.rlim_cur < wanted &&
-            setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, files.rlim_max}) == 0)
-            files.rlim_cur = wanted;
-    }
-    if (files.rlim_cur > RESERVED_DESCRIPTORS)
-        folder_set_descriptor_budget(MIN(files.rlim_cur - RESERVED_DESCRIPTORS, MOST_KEPT_FILES));
 }
 
 int main(int argc, char **argv)

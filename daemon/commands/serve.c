@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/commands/command.h"
+#include "daemon/descriptors.h"
 #include "daemon/health/control.h"
 #include "daemon/settings.h"
 #include "daemon/web/listen.h"
@@ -106,8 +107,9 @@ static int start(struct server *server, struct config *config)
 static int serve(struct plan *plan, struct config *config)
 {
     struct server server = {.plan = plan};
-    int r = start(&server, config);
 
+    make_room_for_kept_files(plan->host);
+    int r = start(&server, config);
     if (r >= 0 && (r = sd_event_loop(server.event)) < 0)
         log_error("the event loop failed: %s", error_text(r));
 

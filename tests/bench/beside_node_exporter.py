@@ -72,5 +72,4 @@ def measure(node):
 
 
 def main(nodes):
-    results = [measure(node) for node in nodes.values()]
-    print_table("hca_exporter / node_exporter", nodes, {row: [each[row] for each in results] for row in results[0]})
+    print_table("hca_exporter / node_exporter", {name: measure(node) for name, node in nodes.items()})

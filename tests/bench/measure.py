@@ -89,8 +89,8 @@ def mib(size):
     return f"{size / 2**20:.1f} MiB"
 
 
-def print_table(title, columns, rows):
-    """`rows` maps each row's name to its cells."""
+def print_table(title, columns):
+    """`columns` maps each heading to its cells, by row name."""
     print(f"\n| {title} | " + " | ".join(map(str, columns)) + " |\n|" + "---|" * (len(columns) + 1))
-    for name, cells in rows.items():
-        print(f"| {name} | " + " | ".join(cells) + " |", flush=True)
+    for row in next(iter(columns.values())):
+        print(f"| {row} | " + " | ".join(cells[row] for cells in columns.values()) + " |", flush=True)

@@ -85,5 +85,5 @@ def main(node, folder):
             time.sleep(INTERVAL)
         for target in prometheus.api("targets")["activeTargets"]:
             phases[int(target["labels"]["instance"].split(":")[1])] = phase_of(target)
-    print_table("Scrape, after the poll", [f"{phases[port]:.3f} s" for port in ports],
-                {"Worst error of `rate(…[1m])`": [f"{worst[port]:.2%}" for port in ports]})
+    print_table("Scrape, after the poll",
+                {f"{phases[port]:.4f} s": {"Worst error of `rate(…[1m])`": f"{worst[port]:.2%}"} for port in ports})

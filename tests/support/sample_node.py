@@ -3,7 +3,7 @@
 import random
 import sys
 
-from support.net_files import add_ipoib, add_roce_bond
+from support.net_files import add_ipoib, add_roce, add_roce_bond
 from support.node_files import add_device_nodes, add_healthy_adapter, make_healthy_node, pcie_link, sensors
 from support.sysfs import CAST_COUNTERS, ERROR_COUNTERS, MLX5_COUNTERS, TRAFFIC_COUNTERS, Node, infiniband_port, write
 
@@ -32,6 +32,16 @@ def uniform_node(root, adapters, seed=None):
     node, numbers = make_healthy_node(Node(root), ofed=True), random.Random(seed)
     for index in range(adapters):
         add_ipoib(node, add_used_adapter(node, f"mlx5_{index}", numbers), f"ib{index}")
+    return node
+
+
+def mixed_node(root):
+    """Four InfiniBand adapters, a RoCE adapter, a RoCE bond, and six virtual functions."""
+    node, numbers = uniform_node(root, 4), random.Random()
+    parent, _ = add_roce(node, "mlx5_4")
+    add_roce_bond(node)
+    for index in range(5, 11):
+        node.add(f"mlx5_{index}", {1: used_port(numbers)}, physical_function=parent)
     return node
 
 
