@@ -4,6 +4,9 @@
 
 #include "lib/log.h"
 
+/* Of one collector on one device. The ports that come after are left out. */
+#define MAX_SERIES_PER_RUN 100000
+
 #define COLLECTOR(name) extern const struct collector name##_collector;
 #include "collectors/table.h"
 #undef COLLECTOR
@@ -71,8 +74,8 @@ static void collect_ports(struct instance *instance, struct collection *c)
     const struct collector *collector = instance->collector;
     struct device *device = c->device;
 
-    if (device->port_list.error < 0) {
-        got_optional(c, device->port_list.error, "the list of ports");
+    if (device->ports_error < 0) {
+        got_optional(c, device->ports_error, "the list of ports");
         return;
     }
     for (size_t i = 0; i < device->port_count; i++) {
@@ -80,6 +83,10 @@ static void collect_ports(struct instance *instance, struct collection *c)
         c->builder->port = c->port->number;
         if (collector->port_state_size > 0)
             c->port_state = instance->port_states.data + i * collector->port_state_size;
+        if (BUFFER_COUNT(&c->builder->samples, struct sample) >= MAX_SERIES_PER_RUN) {
+            got(c, -E2BIG, "the series");
+            return;
+        }
         if (port_is_present(c->port))
             collector->collect_port(c, c->port);
     }

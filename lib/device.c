@@ -154,9 +154,13 @@ void device_begin_poll(struct device *device)
         identify(device);
         device->identified_generation = device->home.generation;
     }
-    if (folder_update(&device->port_list) == 0 && device->ports_generation != device->port_list.generation &&
-        find_ports(device) == 0)
+
+    int r = folder_update(&device->port_list);
+    if (r == 0 && device->ports_generation != device->port_list.generation)
+        r = device->port_list.count > MAX_PORTS ? -E2BIG : find_ports(device);
+    if (r == 0)
         device->ports_generation = device->port_list.generation;
+    device->ports_error = r;
 }
 
 void device_end_poll(struct device *device)

@@ -6,6 +6,8 @@
 #include "lib/nldev.h"
 #include "lib/port_status.h"
 
+/* In switchdev mode a device has a port for each of its virtual functions. */
+#define MAX_PORTS 2048
 #define PCI_ADDRESS_SIZE sizeof("00000000:00:00.0")
 
 /* Drivers whose counters need care of their own. */
@@ -35,6 +37,7 @@ struct device {
     struct port **ports; /* only ever appended to; see port_is_present() */
     size_t port_count;
     uint64_t ports_generation;
+    int ports_error;
     struct driver_counters driver_counters;
 
     struct nldev netlink;

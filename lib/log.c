@@ -56,6 +56,8 @@ const char *error_text(int error)
         return "Malformed value";
     case ENODATA:
         return "Empty value";
+    case E2BIG:
+        return "More than the limit";
     default:
         return strerror(-error);
     }
