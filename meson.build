@@ -26,9 +26,9 @@ libraries = [
   dependency('libmicrohttpd', version: '>= 0.9.71'),
   dependency('libsystemd'),
   dependency('libmnl'),
-  dependency('libibumad'),
+  dependency('libibumad', include_type: 'system'),
   # Loaded when the probe first runs, so that it costs nothing otherwise.
-  dependency('libibverbs').partial_dependency(compile_args: true, includes: true),
+  dependency('libibverbs', include_type: 'system').partial_dependency(compile_args: true, includes: true),
   cc.find_library('dl', required: false),
   dependency('gnutls'),
   dependency('json-c'),
