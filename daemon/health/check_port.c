@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "daemon/health/judge.h"
+#include "daemon/health/trends.h"
 #include "lib/units.h"
 
 /* Rates that ought to be equal may have been rounded differently. */
@@ -35,7 +36,7 @@ static void check_state(const struct subject *s)
               "has a link but stays in %s; a subnet manager should have made it active.%s "
               "Check that one is running and can reach this port.",
               port_state_name(port), CABLING(s));
-    } else if (expected || s->past->was_active) {
+    } else if (expected || was_in_use(s->past, port)) {
         fault(s, CHECK_PORT_STATE, STATUS_CRITICAL, "is %s%s%s; it %s.%s Check %s%s.",
               port_has_link(port) ? "not active" : "down",
               equal(port_state_name(port), "Down") ? "" : ", in state ",

@@ -210,10 +210,13 @@ static void observe_peer(const struct observation *at, struct port_record *recor
     text_copy(record->peer, sizeof(record->peer), peer);
 }
 
-/*
- * A boot may bring up ports that it then turns off. But one that was active and now searches for its peer has
- * lost it, which only InfiniBand's physical state can tell.
- */
+/* A boot may bring up ports that it then turns off, but only InfiniBand's physical state tells so. */
+bool was_in_use(const struct port_record *record, const struct port_facts *port)
+{
+    return record->was_active || (record->active_in_grace && port_layer(port) == LAYER_INFINIBAND &&
+                                  port->physical_state != PHYSICAL_DISABLED);
+}
+
 static void observe_use(const struct observation *at, struct port_record *record,
                         const struct port_facts *port)
 {
@@ -221,8 +224,7 @@ static void observe_use(const struct observation *at, struct port_record *record
         record->active_in_grace |= port_is_active(port);
         return;
     }
-    if (port_is_active(port) || (record->active_in_grace && port_layer(port) == LAYER_INFINIBAND &&
-                                 port->physical_state != PHYSICAL_DISABLED))
+    if (port_is_active(port) || was_in_use(record, port))
         remember(at, &record->was_active);
     record->active_in_grace = false;
 }

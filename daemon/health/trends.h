@@ -15,5 +15,8 @@ struct observation {
 void observe_device(const struct observation *at, struct device_record *record);
 void observe_port(const struct observation *at, struct port_record *record, const struct port_facts *port);
 
+/* Whether the port, if it is down, has lost a link that it should have. */
+bool was_in_use(const struct port_record *record, const struct port_facts *port);
+
 /* The errors of one kind within the window. */
 double trend_errors(const struct error_trend *trend);

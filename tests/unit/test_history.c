@@ -301,8 +301,10 @@ START_TEST(an_infiniband_link_that_dies_in_the_first_minutes_is_found)
     restart();
     run(2 * MINUTE);
     set_down(first);
+    run(MINUTE);
+    ASSERT_VERDICT(STATUS_UNKNOWN);
     set_down(first + 1);
-    run(4 * MINUTE);
+    run(3 * MINUTE);
     ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
 
