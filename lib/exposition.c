@@ -1,8 +1,9 @@
 #include "lib/exposition.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdio.h>
+
+#include "lib/real.h"
 
 #define NUMBER_SIZE 32
 
@@ -101,11 +102,11 @@ static char *put_digits(char *at, uint64_t number, size_t at_least)
 static char *put_real(char *at, double number)
 {
     const double exact_limit = 0x1p53, million = 1e6;
-    double size = fabs(number), millionths = nearbyint(size * million);
+    double size = fabs(number), millionths = nearest(size * million);
 
     if (number < 0)
         *at++ = '-';
-    if (size < exact_limit && size == trunc(size))
+    if (size < exact_limit && size == whole_part(size))
         return put_digits(at, (uint64_t)size, 1);
     if (millionths < exact_limit && millionths / million == size) {
         at = put_digits(at, (uint64_t)millionths / 1000000, 1);

@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
+#include "lib/real.h"
 #include "lib/text.h"
 
 #define DAY (24 * HOUR)
@@ -61,7 +61,7 @@ int parse_duration(const char *text, usec_t *ret)
 
     if (total > (double)LONGEST_DURATION)
         return -ERANGE;
-    *ret = (usec_t)__builtin_llround(total);
+    *ret = (usec_t)nearest(total);
     return 0;
 }
 
@@ -100,7 +100,9 @@ int parse_bit_rate(const char *text, double *ret)
         !(is_one_of(unit + 1, bits) || (unit[1] == 'b' && is_one_of(unit + 1, bits_if_lower_case))))
         return -EINVAL;
 
-    double rate = amount * 1e6 * pow(1000, (double)(prefix - prefixes)) / 8;
+    double rate = amount * 1e6 / 8;
+    for (; prefix > prefixes; prefix--)
+        rate *= 1000;
     if (rate <= 0 || rate > FASTEST_RATE)
         return -ERANGE;
     *ret = rate;
@@ -152,7 +154,7 @@ struct phrase bit_rate_phrase(double bytes_per_second)
 {
     struct phrase phrase;
 
-    snprintf(phrase.text, sizeof(phrase.text), "%g Gb/s", round(bytes_per_second * 8 / 1e8) / 10);
+    snprintf(phrase.text, sizeof(phrase.text), "%g Gb/s", nearest(bytes_per_second * 8 / 1e8) / 10);
     return phrase;
 }
 
@@ -164,6 +166,6 @@ struct phrase size_phrase(double bytes)
 
     for (; i + 1 < LENGTH(units) && bytes >= 1024; i++)
         bytes /= 1024;
-    snprintf(phrase.text, sizeof(phrase.text), "%g %s", round(bytes * 10) / 10, units[i]);
+    snprintf(phrase.text, sizeof(phrase.text), "%g %s", nearest(bytes * 10) / 10, units[i]);
     return phrase;
 }

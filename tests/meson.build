@@ -1,11 +1,12 @@
 check = dependency('check', required: get_option('tests'))
+libm = cc.find_library('m')
 here = meson.current_source_dir()
 
 if check.found()
   runner = static_library('runner', 'unit/main.c', include_directories: root, dependencies: check)
   foreach source : run_command('find', here / 'unit', '-name', 'test_*.c', check: true).stdout().split()
     name = fs.stem(source)
-    test(name, executable(name, source, link_with: runner, dependencies: [daemon, check]), timeout: 300)
+    test(name, executable(name, source, link_with: runner, dependencies: [daemon, check, libm]), timeout: 300)
   endforeach
 endif
 

@@ -3,6 +3,7 @@
 
 #include "daemon/health/judge.h"
 #include "lib/pcie.h"
+#include "lib/real.h"
 #include "lib/units.h"
 
 /* How far a hot sensor must cool before its finding ends, so that one at the limit does not flicker. */
@@ -78,7 +79,7 @@ static void check_pcie_link(const struct subject *s)
     double link_rate = 0;
 
     FOREACH_N (port, device->ports, device->port_count)
-        link_rate = fmax(link_rate, port->rate);
+        link_rate = larger(link_rate, port->rate);
     if (link_rate == 0 || !is_known(device->pcie_path_rate) || !is_known(device->pcie_path_max_rate))
         return;
 

@@ -1,13 +1,14 @@
 #include "daemon/health/history_json.h"
 
 #include "daemon/health/json.h"
+#include "lib/real.h"
 
 /* Seconds. No time in a sound file comes near it, and sums of a few still fit an instant. */
 #define LONGEST_TIME 1e11
 
 static double seconds_between(instant earlier, instant later)
 {
-    return fmin(floor((double)(later - earlier) / MILLISECOND) / 1000, LONGEST_TIME);
+    return MIN(whole_part((double)(later - earlier) / MILLISECOND) / 1000, LONGEST_TIME);
 }
 
 static void encode_port(struct json_writer *w, json_object *entry, const struct port_record *port,
@@ -50,7 +51,7 @@ int history_encode(const struct history *history, const struct moment *moment, s
     json_add_number(w, root, "version", HISTORY_VERSION);
     json_add_text(w, root, "boot_id", history->boot_id);
     json_add_number(w, root, "uptime", seconds_between(0, moment->now));
-    json_add_number(w, root, "time", floor(to_seconds(moment->wall_clock)));
+    json_add_number(w, root, "time", whole_part(to_seconds(moment->wall_clock)));
 
     json_object *devices = json_add(w, root, "devices", json_object_new_array());
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
@@ -65,13 +66,13 @@ static bool read_time(json_object *parent, const char *key, instant *ret)
 
     if (!(seconds >= 0 && seconds <= LONGEST_TIME))
         return false;
-    *ret = llround(seconds * SECOND);
+    *ret = (instant)nearest(seconds * SECOND);
     return true;
 }
 
 static bool is_whole(double number, double least, double most)
 {
-    return number >= least && number <= most && number == trunc(number);
+    return number >= least && number <= most && number == whole_part(number);
 }
 
 /* What was saved is clean, so text that is not has been damaged. */

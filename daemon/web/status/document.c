@@ -6,6 +6,7 @@
 #include "daemon/health/judge.h"
 #include "daemon/web/status/html.h"
 #include "daemon/web/status/ports.h"
+#include "lib/real.h"
 #include "lib/units.h"
 
 /* The rest are folded away, so that the ports stay within reach. */
@@ -115,7 +116,7 @@ static void add_adapter(struct buffer *out, const struct device_facts *device)
     add_cell(out, "PCIe", device->pci_address, if_known(pcie));
     buffer_add_text(out, "<td data-name=Temperature>");
     FOREACH_N (sensor, device->sensors, device->sensor_count)
-        celsius = fmax(celsius, sensor->celsius);
+        celsius = larger(celsius, sensor->celsius);
     if (is_known(celsius))
         buffer_printf(out, "%.0f °C", celsius);
     buffer_add_text(out, "</td></tr>\n");

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/web/status/html.h"
+#include "lib/real.h"
 #include "lib/units.h"
 
 #define PLOT_HEIGHT 40
@@ -27,7 +28,7 @@ static struct series series_of(const struct traces *traces, const struct trace *
         if (!is_known(value))
             continue;
         series.sum = value + (is_known(series.sum) ? series.sum : 0);
-        series.peak = fmax(series.peak, value);
+        series.peak = larger(series.peak, value);
         series.latest = value;
     }
     return series;
@@ -36,7 +37,7 @@ static struct series series_of(const struct traces *traces, const struct trace *
 /* Anything above zero shows. */
 static int depth_of(double value, double top)
 {
-    return PLOT_HEIGHT - (value > 0 ? MAX((int)lround(value / top * PLOT_HEIGHT), 2) : 0);
+    return PLOT_HEIGHT - (value > 0 ? MAX((int)nearest(value / top * PLOT_HEIGHT), 2) : 0);
 }
 
 /* Steps, with a gap where a value is unknown. */
@@ -93,7 +94,7 @@ static void add_traffic(struct buffer *out, const char *name, const char *class,
         html_add(out, "<small>$</small></td>", is_known(bytes->total) ? "measuring" : "unknown");
         return;
     }
-    begin_plot(out, series->peak > 0 ? class : "calm", series, fmax(link_rate, series->peak));
+    begin_plot(out, series->peak > 0 ? class : "calm", series, larger(link_rate, series->peak));
     html_add(out, "<title>Peak $</title></svg><small>$</small></td>", traffic_phrase(series->peak).text,
              is_known(bytes->total) ? traffic_phrase(series->latest).text : "unknown");
 }
