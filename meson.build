@@ -11,6 +11,7 @@ fs = import('fs')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DVERSION="@0@"'.format(meson.project_version()),
+  '-DSYSCONFDIR="@0@"'.format(get_option('prefix') / get_option('sysconfdir')),
   cc.get_supported_arguments(
     '-Wcast-qual', '-Wconversion', '-Wformat=2', '-Wlogical-op', '-Wmissing-prototypes', '-Wshadow',
     '-Wstrict-prototypes', '-Wundef', '-Wvla', '-Wwrite-strings',
@@ -36,7 +37,6 @@ libraries = [
   dependency('libxcrypt'),
   cc.find_library('deflate', has_headers: 'libdeflate.h'),
   cc.find_library('unistring', has_headers: 'unistr.h'),
-  cc.find_library('m'),
 ]
 root = include_directories('.')
 

@@ -8,6 +8,8 @@
 
 #include "lib/tree.h"
 
+#define UNFINISHED ".unfinished-"
+
 int write_fully(int fd, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -30,7 +32,7 @@ int replace_file(const char *path, const void *data, size_t size, mode_t mode)
     if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
         return S_ISDIR(old.st_mode) ? -EISDIR : -EINVAL;
     /* The suffix keeps readers of *.prom away from the unfinished file. */
-    if (snprintf(temporary, sizeof(temporary), "%s.XXXXXX", path) >= (int)sizeof(temporary))
+    if (snprintf(temporary, sizeof(temporary), "%s" UNFINISHED "XXXXXX", path) >= (int)sizeof(temporary))
         return -ENAMETOOLONG;
     AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
@@ -42,6 +44,21 @@ int replace_file(const char *path, const void *data, size_t size, mode_t mode)
     if (r < 0)
         unlink(temporary);
     return r;
+}
+
+void remove_unfinished(const char *path)
+{
+    CLEANUP(names_done) struct names names = {0};
+    AUTO_FREE char *folder = strndup(path, (size_t)(basename(path) - path));
+    const struct tree tree = {.root = folder && !*folder ? "." : folder};
+    char prefix[NAME_MAX + 1], stray[PATH_MAX];
+
+    snprintf(prefix, sizeof(prefix), "%s" UNFINISHED, basename(path));
+    (void)tree_list(&tree, &names, ".");
+    FOREACH_N (name, names.items, names.count)
+        if (starts_with(*name, prefix) &&
+            snprintf(stray, sizeof(stray), "%s/%s", tree.root, *name) < PATH_MAX)
+            unlink(stray);
 }
 
 int read_file(const char *path, struct buffer *contents, size_t limit)

@@ -15,7 +15,7 @@
 #define DAEMON_TIMEOUT (2 * SECOND)
 /* Nagios and NHC commonly allow 10. */
 #define DEADLINE_SECONDS 9
-#define INSTALLED_CONFIG "/etc/hca_exporter/config.yml"
+#define INSTALLED_CONFIG SYSCONFDIR "/hca_exporter/config.yml"
 
 static bool as_json, ask_daemon = true;
 static enum status fail_on;

@@ -6,6 +6,7 @@
 
 #include "lib/file.h"
 #include "lib/log.h"
+#include "lib/real.h"
 
 /* For a recording that does not say how long its node had been up. */
 #define LONG_UPTIME (1000 * HOUR)
@@ -30,7 +31,7 @@ void state_init(struct state *state, const char *directory, const struct host *h
         uptime = to_seconds(LONG_UPTIME);
         state->boot_id[0] = '\0';
     }
-    state->boot_offset = llround(uptime * SECOND) - (instant)monotonic_now();
+    state->boot_offset = (instant)nearest(uptime * SECOND) - (instant)monotonic_now();
 }
 
 void state_done(struct state *state)
@@ -63,6 +64,8 @@ int state_lock(struct state *state, bool as_daemon)
     int r = flock(fd, LOCK_EX | LOCK_NB) < 0 ? -errno : 0;
     if (r < 0)
         close_descriptor(&fd);
+    else
+        remove_unfinished(state->path);
     state->lock = fd;
     return r;
 }

@@ -105,6 +105,15 @@ def test_a_recording_of_a_young_node_is_not_taken_to_boot_again(node, start):
         assert findings(health(daemon)) == [DEAD_PORT]
 
 
+def test_what_a_killed_save_left_behind_is_removed(node, start, tmp_path):
+    (tmp_path / "state").mkdir()
+    for name in "history.json.unfinished-a1B2c3", "history.json.backup":
+        (tmp_path / "state" / name).write_text("{")
+    with start():
+        assert not (tmp_path / "state/history.json.unfinished-a1B2c3").exists()
+        assert (tmp_path / "state/history.json.backup").exists()
+
+
 def test_a_steady_daemon_does_not_write(node, start, tmp_path):
     node.add()
     path = tmp_path / "state/history.json"

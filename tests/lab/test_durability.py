@@ -145,4 +145,4 @@ def test_kill_9_at_any_moment(node):
             time.sleep(chance.uniform(0, 0.3))
             daemon.stop(signal.SIGKILL)
     assert node.stored().items() >= {"mlx5_0": 1, "mlx5_1": 0}.items()
-    print(f"{2 * KILLS} kills left {len(list(node.state.glob('history.json.*')))} unfinished files")
+    assert len(list(node.state.glob("history.json.*"))) <= 1
