@@ -275,13 +275,13 @@ static void collect_port(struct collection *c, struct port *port)
     struct port_state *state = c->port_state;
     const struct tally *link_downs = &state->tallies[LINK_DOWNED];
 
-    if (device_is_subdevice(c->device))
+    if (device_is_subdevice(c->device) || port_is_representor(port))
         return;
 
     bool managed = mad_suits(port);
     state->traffic_is_stale = false;
     state->is_resting =
-        managed && port_status(port)->state == PORT_DOWN && state->changes == port->memory.changes;
+        c->host->mounted && port_status(port)->state == PORT_DOWN && state->changes == port->memory.changes;
     if (managed) {
         read_managed_port(c, port);
     } else {

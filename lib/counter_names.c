@@ -35,10 +35,22 @@ static bool is_gauge(const char *name)
     return MATCHES(name, gauges);
 }
 
-static unsigned wrap_bits(const char *name, bool mellanox)
+static bool is_from_bnxt(const struct driver_counter *counters, size_t count)
+{
+    FOREACH_N (counter, counters, count)
+        if (equal(counter->name, "recoverable_errors"))
+            return true;
+    return false;
+}
+
+static unsigned wrap_bits(const char *name, bool mellanox, bool bnxt)
 {
     static const char *const wide_on_mellanox[] = {"[nr]p_*", "cc_*", "rdma_*", "rx_icrc_encapsulated"};
+    /* Of 48 bits on recent chips, which 400 Gb/s fills in 94 minutes. */
+    static const char *const narrow_on_bnxt[] = {"[rt]x_bytes", "[rt]x_pkts"};
 
+    if (bnxt && MATCHES(name, narrow_on_bnxt))
+        return 48;
     return ends_with(name, ",32") || (mellanox && !MATCHES(name, wide_on_mellanox)) ? 32 : NEVER_WRAPS;
 }
 
@@ -247,12 +259,13 @@ int name_driver_counters(struct driver_counter *counters, size_t count, enum met
                          bool mellanox)
 {
     AUTO_FREE struct naming *namings = calloc(count + 1, sizeof(*namings));
+    bool bnxt = is_from_bnxt(counters, count);
 
     if (!namings)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
         counters[i].is_gauge = is_gauge(counters[i].name);
-        counters[i].wrap_bits = wrap_bits(counters[i].name, mellanox);
+        counters[i].wrap_bits = wrap_bits(counters[i].name, mellanox, bnxt);
         namings[i].counter = &counters[i];
         propose_run(&namings[i]);
     }

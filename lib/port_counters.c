@@ -29,18 +29,33 @@ const struct port_counter_file port_counter_files[PORT_COUNTERS] = {
     [RECEIVE_DISCARDS] = {"port_rcv_discards", 64, true},
 };
 
-/* hfi1 has these files but never fills them, and a zero would claim a clean link. */
-static bool is_never_filled(const struct port *port, enum port_counter counter)
+#define ONE(counter) (UINT32_C(1) << (counter))
+#define ALL_BEFORE(counter) (ONE(counter) - 1)
+
+/* Every driver with the folder has all its files. Those that it never fills read 0, as on a clean link. */
+static uint32_t filled_counters(struct port *port)
 {
-    return port->device->vendor == VENDOR_HFI1 &&
-           (counter == SYMBOL_ERRORS || counter == VL15_DROPPED || counter == TRANSMIT_WAIT ||
-            counter == RECEIVE_UNICAST || counter == TRANSMIT_UNICAST);
+    const struct device *device = port->device;
+    const uint32_t unicast = ONE(RECEIVE_UNICAST) | ONE(TRANSMIT_UNICAST);
+
+    if (device->vendor == VENDOR_HFI1)
+        return ~(unicast | ONE(SYMBOL_ERRORS) | ONE(VL15_DROPPED) | ONE(TRANSMIT_WAIT));
+    if (device->vendor == VENDOR_BNXT)
+        return ALL_BEFORE(TRAFFIC_TOTALS) | unicast | ONE(RECEIVE_ERRORS) | ONE(TRANSMIT_DISCARDS) |
+               ONE(TRANSMIT_CONSTRAINT_ERRORS) | ONE(RECEIVE_CONSTRAINT_ERRORS);
+    if (equal(device->driver, "mlx4_core") && (device->is_virtual || port_link_layer(port) == LAYER_ETHERNET))
+        return ALL_BEFORE(TRAFFIC_TOTALS);
+    if (equal(device->driver, "be2net")) /* ocrdma */
+        return ALL_BEFORE(TRAFFIC_TOTALS);
+    return equal(device->driver, "qede") ? 0 : ALL_BEFORE(PORT_COUNTERS);
 }
 
 int port_read_counter(struct port *port, enum port_counter counter, uint64_t *ret, unsigned *ret_bits)
 {
     const struct port_counter_file *file = &port_counter_files[counter];
 
+    if (!(filled_counters(port) & ONE(counter)))
+        return -EOPNOTSUPP;
     *ret_bits = 64;
     if (file->ext_name && folder_has(&port->counters_ext, file->ext_name))
         return folder_read_u64(&port->counters_ext, file->ext_name, ret);
@@ -48,8 +63,6 @@ int port_read_counter(struct port *port, enum port_counter counter, uint64_t *re
     int r = folder_read_u64(&port->counters, file->name, ret);
     if (r < 0)
         return r;
-    if (*ret == 0 && is_never_filled(port, counter))
-        return -EOPNOTSUPP;
     /* The unicast files come with 64-bit traffic counters; without them, only a large value tells. */
     bool is_wide =
         counter < TRAFFIC_TOTALS && folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);

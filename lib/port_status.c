@@ -43,6 +43,22 @@ enum link_layer port_link_layer(struct port *port)
     return link_layer_from_name(name);
 }
 
+bool port_is_representor(struct port *port)
+{
+    struct port_memory *memory = &port->memory;
+    const struct folder *home = &port->home;
+
+    if (port->device->vendor != VENDOR_MELLANOX || port->number <= 1)
+        return false;
+    /* They have no addresses, and so an empty table of them. */
+    if (folder_update(&port->home) == 0 && memory->representor_generation != home->generation) {
+        memory->representor_generation = home->generation;
+        memory->is_representor = port_link_layer(port) == LAYER_ETHERNET && folder_has(&port->home, "gids") &&
+                                 !tree_has(home->tree, "%s/gids/0", home->path);
+    }
+    return memory->is_representor;
+}
+
 bool port_is_up(const struct port_status *status)
 {
     return status->state >= 0 ? status->state >= PORT_INIT : status->physical_state == PHYSICAL_LINK_UP;
@@ -280,6 +296,8 @@ static int read_rate(struct port *port, struct port_rate *rate)
     } else if (layer == LAYER_INFINIBAND && nominal.speed != SPEED_UNKNOWN) {
         rate->speed = nominal.speed;
         rate->bytes_per_second = link_data_rate(nominal.speed, nominal.lanes);
+    } else if (layer == LAYER_UNKNOWN && port->memory.layer_error == 0) {
+        rate->lanes = 0; /* EFA makes up a width. */
     }
     return 0;
 }

@@ -53,12 +53,21 @@ struct port_memory {
     char layer[32];
     int layer_error;
     uint64_t layer_round;
+
+    bool is_representor;
+    uint64_t representor_generation;
 };
 
 /* As the kernel names it; empty on failure. */
 int port_read_link_layer(struct port *port, const char **ret);
 enum link_layer link_layer_from_name(const char *name);
 enum link_layer port_link_layer(struct port *port);
+
+/*
+ * In switchdev mode, mlx5 adds a port for each function of its internal switch. All repeat the first port's
+ * counters, and each goes down whenever its virtual machine does.
+ */
+bool port_is_representor(struct port *port);
 
 /* Asks the driver on the first call of a poll. */
 const struct port_status *port_status(struct port *port);

@@ -56,10 +56,31 @@ def test_counters_at_their_ceiling_are_flagged(node):
     assert flags == {name: name in stuck for name in ERROR_COUNTERS}
 
 
-def test_hfi1_does_not_claim_a_clean_link_with_files_that_it_never_fills(node):
-    node.add("hfi1_0", driver="hfi1")
+@pytest.mark.parametrize("driver, port, expected", [
+    ("mlx5_core", ethernet_port(), [0, 0, 0, 0, 0]),
+    ("mlx4_core", infiniband_port(), [0, 0, 0, 0, 0]),
+    ("mlx4_core", ethernet_port(), [0, None, None, None, None]),
+    ("hfi1", infiniband_port(), [0, None, None, 0, 0]),
+    ("bnxt_en", ethernet_port(), [0, 0, None, None, 0]),
+    ("be2net", ethernet_port(), [0, None, None, None, None]),
+    ("qede", ethernet_port(), [None] * 5),
+])
+def test_files_that_a_driver_never_fills_do_not_claim_a_clean_link(node, driver, port, expected):
+    node.add("rdma0", {1: port}, driver=driver)
     metrics = dump(node.flag)
-    assert (metrics.get("hca_port_symbol_errors_total"), metrics.get("hca_port_link_downed_total")) == (None, 0)
+    names = "receive_bytes", "receive_unicast_packets", "symbol_errors", "link_downed", "receive_errors"
+    assert [metrics.get(f"hca_port_{name}_total") for name in names] == expected
+    assert not metrics.get("hca_collector_errors_total", collector="counters")
+
+
+def test_representors_do_not_repeat_the_first_ports_counters(node):
+    in_switchdev, with_roce = ethernet_port(gids={}), ethernet_port(gids={"0": "fe80::1"})
+    node.add("mlx5_0", dict.fromkeys([1, 2, 3], in_switchdev))
+    node.add("mlx5_1", dict.fromkeys([1, 2], with_roce))
+    metrics = dump(node.flag)
+    for name in "hca_port_receive_bytes_total", "hca_port_state":
+        assert [(own["device"], own["port"]) for own, _ in metrics.series(name)] == [
+            ("mlx5_0", "1"), ("mlx5_1", "1"), ("mlx5_1", "2")]
 
 
 def test_driver_counters_of_any_name(node):
@@ -93,10 +114,11 @@ def test_a_wrap_loses_nothing_and_a_reset_invents_nothing(node):
 
 def test_bnxt_wraps_where_others_stick_and_its_gauges_fall(node):
     device = node.add("bnxt_re0", {1: ethernet_port(hw_counters={"active_qps": 9})}, driver="bnxt_en")
-    device.write_port(counters={"port_rcv_errors": 65535})
+    device.write_port(counters={"port_rcv_errors": 65535}, hw_counters={"recoverable_errors": 0, "rx_bytes": 2**48 - 9})
     with Daemon(node.flag) as daemon:
         assert daemon.scrape().series("hca_port_saturated") == []
-        device.write_port(counters={"port_rcv_errors": 2}, hw_counters={"active_qps": 4})
+        device.write_port(counters={"port_rcv_errors": 2}, hw_counters={"active_qps": 4, "rx_bytes": 5})
+        daemon.until_value(2**48 + 5, "hca_port_receive_bytes_total")
         daemon.until_value(65538, "hca_port_receive_errors_total")
         daemon.until_value(4, "hca_port_hw_active_qps")
 

@@ -49,6 +49,12 @@ def test_ethernet_carries_its_full_rate_and_has_no_lid(node):
     assert metrics.get("hca_port_lid") is None
 
 
+def test_efa_has_a_rate_but_no_lanes(node):
+    node.add("efa_0", {1: ethernet_port(link_layer="Unknown", counters=None)}, driver="efa")
+    metrics = dump(node.flag)
+    assert (metrics.get("hca_port_lanes"), metrics.get("hca_port_rate_bytes_per_second")) == (None, 12.5e9)
+
+
 def test_a_link_that_is_down_has_no_rate_and_an_unconfigured_one_no_lid(node):
     node.add(ports={1: infiniband_port(state="1: DOWN", phys_state="2: Polling"),
                     2: infiniband_port(state="2: INIT", lid="0xffff", sm_lid="0x0")})

@@ -140,6 +140,12 @@ def test_a_port_that_starts_down_moves_to_its_agent_and_keeps_to_the_budget(hca)
         assert (hca.get("wire_mads"), hca.get("set_mads")) == (wire, 0)
 
 
+def test_a_port_that_stays_down_is_cheap_without_umad_too(hca):
+    hca.set(state=State.DOWN)
+    with Daemon("--no-umad", interval="150ms"):
+        assert_within_budget(hca, 4)
+
+
 @pytest.mark.parametrize("kernel_responder, at_first, at_last", [(0, 1000, 1003), (1, 100, 110)],
                          ids=["other traffic", "same traffic"])
 def test_timeouts_fall_back_to_sysfs_and_return(hca, kernel_responder, at_first, at_last):
