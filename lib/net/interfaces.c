@@ -227,6 +227,8 @@ int port_find_ethtool_interfaces(struct port *port, struct interfaces *ret)
         return 0;
 
     int r = port_find_physical_interfaces(port, port_status(port)->netdev, &physical);
+    /* The caller may now wait minutes for the network lock, and must not pin ib_core meanwhile. */
+    device_end_poll(port->device);
     FOREACH_N (interface, physical.items, physical.count)
         if (port_reports_hardware_of(port, interface))
             ret->items[ret->count++] = *interface;

@@ -274,7 +274,21 @@ START_TEST(an_empty_cage_is_no_error_and_is_left_alone_until_a_link_comes_up)
     tear_down();
 }
 
+START_TEST(no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock)
+{
+    struct interfaces interfaces;
+
+    set_up("ethtool");
+    device_begin_poll(device);
+    port_status(device->ports[0]);
+    device->netlink.socket = (void *)nic_reply; /* as a real kernel's answer leaves it */
+    ck_assert_int_eq(port_find_ethtool_interfaces(device->ports[0], &interfaces), 0);
+    ck_assert(interfaces.count == 2 && !device->netlink.socket);
+    tear_down();
+}
+
 SUITE("ethtool", a_bond_sums_frames_but_not_time_or_what_its_members_share,
+      no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock,
       only_priorities_in_use_get_traffic_series, a_list_that_changes_between_calls_never_mislabels_a_value,
       a_function_is_not_asked_for_another_device_a_virtual_function_or_a_recording,
       each_member_has_its_own_module, an_empty_cage_is_no_error_and_is_left_alone_until_a_link_comes_up)
