@@ -70,13 +70,14 @@ int mad_open(struct mad_session *session)
         return 0;
     if (make_request(session->port, LOCAL_NODE_INFO, 0, &any) < 0)
         return -EOPNOTSUPP;
-    if (relay_has_answered && (session->relay = relay_connect(socket_path)) >= 0)
-        return 0;
-    relay_has_answered = false;
+    /* Started without the module, hca_exporter_umad would be denied its devices for as long as it runs. */
     if (!tree_has(&session->port->device->host->sys, UMAD_CLASS)) {
         log_once(LOG_INFO, "ib_umad is not loaded; reading sysfs instead, without link capability");
         return -EACCES;
     }
+    if (relay_has_answered && (session->relay = relay_connect(socket_path)) >= 0)
+        return 0;
+    relay_has_answered = false;
 
     int r = transport_open(&session->direct, &any);
     if (r == 0 || (session->relay = relay_connect(socket_path)) >= 0)

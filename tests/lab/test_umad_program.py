@@ -121,5 +121,6 @@ def test_the_daemon_outlasts_a_stopped_program_and_neither_pins_or_loads_the_mod
 
         wait_for(lambda: subprocess.run(["rmmod", "ib_umad"], capture_output=True).returncode == 0)
         daemon.until_value(1, "hca_port_source_info", traffic="sysfs")
+        wait_for(lambda: "ib_umad is not loaded" in daemon.log)  # and so systemd would not start the program
         assert traffic_sources(dump()) == {device.name: "sysfs"}
         assert not Path("/sys/module/ib_umad").exists() and program.log == ""
