@@ -17,14 +17,11 @@ static void collect(struct collection *c)
     int r =
         device_query(c->device, RDMA_NLDEV_CMD_RES_GET, false, NLDEV_ANY, take_resource_summary, &summary);
 
-    /* Success is not tallied: it comes from memory, and must not pass for an answer from the adapter. */
-    if (r == 0)
+    if (r == -EINVAL)
+        log_once(LOG_INFO, "%s: the kernel does not count RDMA resources", c->device->name);
+    else if (r != -ENOSYS && got(c, r, "the resource counts"))
         FOREACH_N (item, summary.items, summary.count)
             emit(c, &families[0], COUNT(item->count), LABELS(item->name));
-    else if (r == -EINVAL)
-        log_once(LOG_INFO, "%s: the kernel does not count RDMA resources", c->device->name);
-    else if (r != -ENOSYS)
-        got(c, r, "the resource counts");
 }
 
 const struct collector resources_collector = {
