@@ -22,6 +22,7 @@ from support.tools import Prometheus, scrape_job
 
 REQUEST = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"
 CROWD = 1000
+OWN_SOCKETS = 2  # the listener, and the one for `check` and `clear`
 SCRAPES = int(os.environ.get("SOAK_SCRAPES", 10000))
 # Freed memory is otherwise held back, to catch its use, and would look like growth.
 NO_QUARANTINE = {"ASAN_OPTIONS": "quarantine_size_mb=0:thread_local_quarantine_size_kb=0"}
@@ -173,19 +174,22 @@ def test_clients_leave_descriptors_for_the_collectors(node):
 
 def assert_flat(daemon, work, rounds):
     """After a first round, which may fill caches. The least leak, 32 bytes a time, shows in a long run."""
-    def settled():
-        wait_for(lambda: sockets(daemon) <= quiet)
-        return daemon.status("RssAnon"), min(len(daemon.descriptors()) for _ in range(50))
+    def spare_descriptors():
+        """Beyond one for each sysfs file, which a slow collector may open late and then keep."""
+        targets = daemon.descriptors()
+        return len(targets) - len({target for target in targets if "/sys/" in target})
 
-    quiet = sockets(daemon)
+    def settled_memory():
+        wait_for(lambda: sockets(daemon) == OWN_SOCKETS)
+        return daemon.status("RssAnon")
+
     work()
-    memory, descriptors = settled()
+    memory, descriptors = settled_memory(), max(spare_descriptors() for _ in range(50))
     for _ in range(rounds - 1):
         work()
-    memory_after, descriptors_after = settled()
-    print(f"from {memory} KiB and {descriptors} descriptors to {memory_after} KiB and {descriptors_after}")
     instrumented = b"__asan_init" in Path(f"/proc/{daemon.pid}/exe").read_bytes()
-    assert memory_after - memory < (2048 if instrumented else 256) and descriptors_after <= descriptors
+    assert settled_memory() - memory < (2048 if instrumented else 256)
+    wait_for(lambda: spare_descriptors() <= descriptors)  # A poll opens and closes a few.
 
 
 def test_scrapes_leave_memory_and_descriptors_flat(node):

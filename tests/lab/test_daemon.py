@@ -99,7 +99,9 @@ def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
             healthy[0].set(port_rcv_packets=step)
             daemon.until_value(step, "hca_port_receive_packets_total", device=healthy[0].name)
         grown = [device.get("commands") - before for device, before in zip(devices, asked)]
-        assert grown[:5] == [0] * 5 and grown[5] < grown[6] / 2
+        polls = grown[6] / (10 if umad == "--umad" else 29)
+        # Without backing off, the failing one would be asked over 20 times in each.
+        assert grown[:5] == [0] * 5 and grown[5] < 15 * polls
         assert daemon.status("Threads") <= len(hung) + 8 and daemon.status("VmRSS") < memory + 1024
 
         for device in devices:

@@ -21,12 +21,13 @@ from support.tools import assert_promtool_accepts
 BRIEF = "--probe.duration=10ms"
 NONSTOP = ["--collector.disable-defaults", "--collector.probe", "--probe.initial-delay=0", "--probe.interval=1ms",
            BRIEF]
-MESSAGE, LATENCY_MESSAGE, MTU = 256 * 1024, 2, 1024
+MESSAGE, LATENCY_MESSAGE, MTU = 256 * 1024, 2, 4096
 NO_OBJECTS = {"pd": 1, "cq": 1, "qp": 1, "mr": 0, "ctx": 0}  # but the kernel's own, for management datagrams
 
 
 def add(index):
     simulator.create_soft_roce(f"rxe{index}", f"dummy{index}", f"127.9.{index}.1/24")
+    (Path("/sys/class/net") / f"dummy{index}/mtu").write_text("9000")  # Packets are what takes the time.
 
 
 @pytest.fixture(autouse=True)
@@ -126,7 +127,7 @@ def test_a_sweep_shows_progress_and_what_fits_the_default_memlock(rxe0):
 
 
 def test_it_keeps_off_a_device_that_perftest_holds_and_forgets_in_the_end(rxe0):
-    perftest = ["ib_write_bw", "-d", "rxe0", "-x", "1", "-s", "2", "-t", "1", "-D", "600", "-F"]
+    perftest = ["nice", "-19", "ib_write_bw", "-d", "rxe0", "-x", "1", "-s", "2", "-t", "1", "-D", "600", "-F"]
     with Daemon(*NONSTOP, "--probe.interval=200ms") as daemon:
         good = until_status(daemon, "ok")
         assert_promtool_accepts(good.text)
@@ -183,6 +184,16 @@ def test_each_obstacle_is_named_and_is_no_failure(rxe0):
 
     with Daemon(*NONSTOP) as daemon:
         assert until_status(daemon, "port_down").get("hca_probe_success") is None
+
+
+@pytest.mark.parametrize("node_type", ["4: RNIC", "7: unspecified"], ids=["iWARP", "EFA"])
+def test_adapters_without_this_loopback_are_unsupported_and_spoil_no_verdict(rxe0, tmp_path, node_type):
+    """The lab's kernel has neither driver, so Soft-RoCE wears their node type."""
+    add(1)
+    (tmp_path / "node_type").write_text(node_type + "\n")
+    disguise = f'mount --bind {tmp_path}/node_type {simulator.DEVICES}/rxe0/node_type; exec "$@"'
+    status, first, second = probe_json(BRIEF, prefix=["unshare", "--mount", "sh", "-ec", disguise, "sh"])
+    assert (status, first["status"], second["status"], counter("sent_pkts")) == (0, "unsupported", "ok", 0)
 
 
 def test_a_wrong_target_is_refused(rxe0):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -63,6 +64,8 @@ def test_a_perftest_run_is_charged_to_its_slurm_job():
         wait_for(lambda: ":4853 " in Path("/proc/net/tcp").read_text())
         with in_cgroup(f"{SLURM_JOB}/step_0/user/task_1", *perftest, "127.0.0.1") as client:
             wait_for(lambda: len(rdma("mr")) == 2 and rdma("rxe0")[0]["qp"] == 3, pause=0.2)
+            for process in server, client:
+                process.send_signal(signal.SIGSTOP)  # They keep their objects, and leave us the CPU.
             metrics = dump("--collector.jobs")
             assert metrics.series(BYTES) == [({"device": "rxe0", "kind": "slurm", "id": "4711"},
                                               registered_by(server, client))]
