@@ -4,6 +4,7 @@
 #include <ftw.h>
 
 #include "collectors/collector.h"
+#include "lib/log.h"
 
 #define FUNCTION(number) "devices/0000:01:00." #number
 #define DEVICE FUNCTION(0) "/infiniband/mlx5_bond_0"
@@ -212,8 +213,8 @@ START_TEST(a_list_that_changes_between_calls_never_mislabels_a_value)
         nics[0].before_values = row->change;
         poll_device();
         ck_assert_double_eq(value("ethernet_crc_errors_total"), row->crc_errors);
-        ck_assert_msg(row->error ? ends_with(block->problem, strerror(row->error)) : !*block->problem, "%s",
-                      block->problem);
+        ck_assert_msg(row->error ? ends_with(block->problem, error_text(-row->error)) : !*block->problem,
+                      "%s", block->problem);
         tear_down();
     }
 }
