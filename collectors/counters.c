@@ -275,7 +275,7 @@ static void collect_port(struct collection *c, struct port *port)
     struct port_state *state = c->port_state;
     const struct tally *link_downs = &state->tallies[LINK_DOWNED];
 
-    if (device_is_subdevice(c->device) || port_is_representor(port))
+    if (device_is_subdevice(c->device))
         return;
 
     bool managed = mad_suits(port);

@@ -27,9 +27,6 @@ static void emit_lid(struct collection *c, const struct family *family, int lid,
 
 static void collect_port(struct collection *c, struct port *port)
 {
-    if (port_is_representor(port))
-        return;
-
     const struct port_status *status = port_status(port);
     struct port_rate rate = {.speed = SPEED_UNKNOWN};
     const char *link_layer;

@@ -157,6 +157,8 @@ static int on_poll(UNUSED sd_event_source *timer, uint64_t due, void *data)
 {
     struct scheduler *scheduler = data;
 
+    /* For devices whose poll ended after the last publication. */
+    start_aside_jobs(scheduler, monotonic_now());
     scheduler->is_first_poll = false;
     start_poll(scheduler, due);
     return 0;

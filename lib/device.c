@@ -171,7 +171,7 @@ void device_end_poll(struct device *device)
 bool device_is_failing(const struct device *device)
 {
     FOREACH_N (port, device->ports, device->port_count)
-        if ((*port)->memory.query.error == 0)
+        if ((*port)->memory.query.error == 0 && !(*port)->memory.is_representor)
             return false;
     return device->port_count > 0;
 }
@@ -190,7 +190,7 @@ bool device_is_present(struct device *device)
 
 bool port_is_present(struct port *port)
 {
-    return folder_is_present(&port->home);
+    return folder_is_present(&port->home) && !port_is_representor(port);
 }
 
 static int match_device(const struct nldev_fields *fields, void *data)

@@ -60,6 +60,7 @@ bool device_is_failing(const struct device *device);
 
 /* False for a dangling link, and for a device that is being removed. */
 bool device_is_present(struct device *device);
+/* Also false for a port that only stands for a virtual function. */
 bool port_is_present(struct port *port);
 
 /* A sub-device, such as the SMI device of a planarized adapter, shows its parent's counters a second time. */

@@ -14,8 +14,7 @@ static void check_counts(const struct subject *s)
             continue;
         devices++;
         unread += !device->answers;
-        FOREACH_N (port, device->ports, device->port_count)
-            if (!is_representor(device, port)) {
+        FOREACH_N (port, device->ports, device->port_count) {
                 active += port_is_active(port);
                 unread += !is_known(port->state);
             }

@@ -143,10 +143,3 @@ const char *port_state_name(const struct port_facts *port);
 /* The collectors that have the family of this name, and those that have any that a fact comes from. */
 collector_set collectors_with(const char *name);
 collector_set collectors_of_facts(void);
-
-/* In switchdev mode, mlx5 gives a device a further port for each virtual function, which comes and goes. */
-static inline bool is_representor(const struct device_facts *device, const struct port_facts *port)
-{
-    return device->port_count > 2 && port->number > 1 && port_layer(port) == LAYER_ETHERNET &&
-           device->driver && starts_with(device->driver, "mlx5");
-}

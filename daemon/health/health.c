@@ -21,13 +21,11 @@ void health_begin(struct health *health, instant now, const char *boot_id)
 /* Later rules override earlier ones, key by key. `port` is NULL for one that the device does not have. */
 static struct expectation expectation_for(const struct subject *s, const struct port_facts *port, int number)
 {
-    bool is_virtual = s->device->is_virtual || (port && is_representor(s->device, port));
-    struct expectation all = {.use = is_virtual ? USE_UNUSED : USE_AS_SEEN, .speed = SPEED_UNKNOWN};
+    struct expectation all = {.use = s->device->is_virtual ? USE_UNUSED : USE_AS_SEEN, .speed = SPEED_UNKNOWN};
 
     FOREACH_N (rule, s->config->ports.items, s->config->ports.count) {
         if ((rule->selector.port != NO_PORT && rule->selector.port != number) ||
             (rule->link_layer != LAYER_UNKNOWN && (!port || rule->link_layer != port_layer(port))) ||
-            (is_virtual && !s->device->is_virtual && rule->selector.port == NO_PORT) ||
             !rule_reaches(rule, s->record))
             continue;
         all.use = rule->use != USE_AS_SEEN ? rule->use : all.use;

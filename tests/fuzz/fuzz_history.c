@@ -17,7 +17,7 @@ static void require_usable(struct health *health, instant now)
                 REQUIRE(flap->at <= now && flap->drops > 0);
     }
     health_evaluate(health, &view, now);
-    REQUIRE(health->status == (RECORD_COUNT(&health->history) > 0 ? STATUS_CRITICAL : STATUS_UNKNOWN));
+    REQUIRE(health->status == (RECORD_COUNT(&health->history) > 0 ? STATUS_CRITICAL : STATUS_HEALTHY));
     REQUIRE(health_render_json(health, &text) == 0);
 
     CLEANUP(json_release) json_object *verdict = json_parse(text.data, text.size);

@@ -85,9 +85,12 @@ def test_a_vanished_adapter_and_a_dead_port_outlive_a_restart(start):
 
 def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_path):
     def load_slowly():
+        # The simulator's ports start active, which no poll may see.
+        daemon.process.send_signal(signal.SIGSTOP)
         devices = simulator.load(devices=2, ports=2)
         for device in devices:
             device.port(2).set(state=State.DOWN)
+        daemon.process.send_signal(signal.SIGCONT)
         for state in State.DOWN, State.INIT, State.ACTIVE:
             for device in devices:
                 device.set(state=state)
