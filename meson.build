@@ -6,7 +6,6 @@ project('hca_exporter', 'c',
 )
 
 cc = meson.get_compiler('c')
-fs = import('fs')
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -47,8 +46,6 @@ subdir('daemon')
 
 hca_exporter = executable('hca_exporter', 'daemon/main.c', dependencies: daemon, install: true)
 
-foreach part : ['umad', 'packaging', 'tests']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
-endforeach
+subdir('umad')
+subdir('packaging')
+subdir('tests')

@@ -24,10 +24,8 @@ collector_names = [
 collector_sources = files('collector.c')
 rows = []
 foreach name : collector_names
-  if fs.exists(name + '.c')
-    collector_sources += files(name + '.c')
-    rows += 'COLLECTOR(@0@)'.format(name)
-  endif
+  collector_sources += files(name + '.c')
+  rows += 'COLLECTOR(@0@)'.format(name)
 endforeach
 configure_file(input: 'table.h.in', output: 'table.h', configuration: {'ROWS': '\n'.join(rows)})
 

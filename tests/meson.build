@@ -1,23 +1,31 @@
-check = dependency('check', required: get_option('tests'))
-libm = cc.find_library('m')
-here = meson.current_source_dir()
+# unit/test_NAME.c
+unit_tests = [
+  'backoff', 'cadence', 'combined', 'config', 'counter', 'counter_names', 'device_checks', 'duration', 'error_checks',
+  'ethtool', 'exposition', 'headers', 'history', 'mad', 'mlx4', 'nldev', 'ofed', 'pace', 'pcie', 'port_checks',
+  'probe', 'probe_loopback', 'rate', 'statistics', 'store', 'text', 'traces', 'transceiver', 'workload', 'yaml',
+]
+# fuzz/fuzz_NAME.c
+fuzzers = [
+  'cgroup', 'config', 'headers', 'history', 'mad_reply', 'nldev', 'ofed', 'pcie', 'sysfs', 'transceiver',
+  'umad_request', 'web_config',
+]
 
+check = dependency('check', required: get_option('tests'))
 if check.found()
   runner = static_library('runner', 'unit/main.c', include_directories: root, dependencies: check)
-  foreach source : run_command('find', here / 'unit', '-name', 'test_*.c', check: true).stdout().split()
-    name = fs.stem(source)
-    test(name, executable(name, source, link_with: runner, dependencies: [daemon, check, libm]), timeout: 300)
+  needs = [daemon, check, cc.find_library('m')]
+  foreach name : unit_tests
+    program = executable('test_' + name, 'unit/test_@0@.c'.format(name), link_with: runner, dependencies: needs)
+    test('test_' + name, program, timeout: 300)
   endforeach
-endif
 
-if get_option('fuzzers')
-  foreach source : run_command('find', here / 'fuzz', '-name', 'fuzz_*.c', check: true).stdout().split()
-    executable(fs.stem(source), source, dependencies: daemon, link_args: '-fsanitize=fuzzer')
-  endforeach
-endif
-
-if not get_option('tests').disabled()
   executable('metrics_reference', '../docs/metrics_reference.c', dependencies: daemon)
   executable('client', 'bench/client.c', include_directories: root)
   executable('bare_server', 'bench/bare_server.c', include_directories: root, dependencies: libraries)
+endif
+
+if get_option('fuzzers')
+  foreach name : fuzzers
+    executable('fuzz_' + name, 'fuzz/fuzz_@0@.c'.format(name), dependencies: daemon, link_args: '-fsanitize=fuzzer')
+  endforeach
 endif

@@ -3,8 +3,7 @@ command_names = ['serve', 'dump', 'check', 'clear', 'probe', 'snapshot']
 
 rows = []
 foreach name : command_names
-  if fs.exists(name + '.c')
-    rows += 'COMMAND(@0@)'.format(name)
-  endif
+  daemon_sources += files(name + '.c')
+  rows += 'COMMAND(@0@)'.format(name)
 endforeach
 configure_file(input: 'table.h.in', output: 'table.h', configuration: {'ROWS': '\n'.join(rows)})
