@@ -38,8 +38,7 @@ bool got(struct collection *c, int result, const char *what)
     if (c->errors++ > 0)
         return false;
     if (c->port)
-        snprintf(c->problem, sizeof(c->problem), "%.100s of port %d: %s", what, c->port->number,
-                 error_text(result));
+        snprintf(c->problem, sizeof(c->problem), "%.100s of port %d: %s", what, c->port->number, error_text(result));
     else
         snprintf(c->problem, sizeof(c->problem), "%.100s: %s", what, error_text(result));
     return false;
@@ -55,8 +54,7 @@ static int allocate_state(struct instance *instance, size_t port_count)
     const struct collector *collector = instance->collector;
     size_t missing = port_count * collector->port_state_size - instance->port_states.size;
 
-    if (!instance->state && collector->state_size > 0 &&
-        !(instance->state = calloc(1, collector->state_size)))
+    if (!instance->state && collector->state_size > 0 && !(instance->state = calloc(1, collector->state_size)))
         return -ENOMEM;
     if (missing > 0) {
         char *added = buffer_reserve(&instance->port_states, missing);

@@ -70,8 +70,7 @@ typedef uint64_t collector_set;
 extern bool full_virtual_functions;
 bool collector_suits(const struct collector *collector, const struct device *device);
 
-/* Adds a sample about the node, device or port in hand, as the family has it. `labels` is LABELS(…) or NULL.
- */
+/* Adds a sample about the node, device or port in hand, as the family has it. `labels` is LABELS(…) or NULL. */
 static inline void emit(struct collection *c, const struct family *family, struct value value,
                         const char *const *labels)
 {
@@ -85,8 +84,8 @@ static inline const char *if_known(const char *text)
 }
 
 /*
- * Tallies the result of reading `what` and returns whether it is good. Lost readings are counted and the
- * first is logged; a run that lost all of them has failed.
+ * Tallies the result of reading `what` and returns whether it is good. Lost readings are counted and the first is
+ * logged; a run that lost all of them has failed.
  */
 bool got(struct collection *c, int result, const char *what);
 /* The same for what a device need not have: missing or unsupported is then no error. */

@@ -5,9 +5,9 @@
 
 enum { SATURATED = PORT_COUNTERS, SOURCE_INFO };
 
-#define STANDARD(name, help)                                                                                 \
-    {                                                                                                        \
-        PER_PORT, COUNTER, "hca_port_" name "_total", help                                                   \
+#define STANDARD(name, help)                                                                                           \
+    {                                                                                                                  \
+        PER_PORT, COUNTER, "hca_port_" name "_total", help                                                             \
     }
 
 static const struct family families[] = {
@@ -20,23 +20,21 @@ static const struct family families[] = {
     [RECEIVE_MULTICAST] = STANDARD("receive_multicast_packets", "Multicast packets received."),
     [TRANSMIT_MULTICAST] = STANDARD("transmit_multicast_packets", "Multicast packets sent."),
     [SYMBOL_ERRORS] = STANDARD("symbol_errors", "Minor errors on the physical lanes."),
-    [LINK_RECOVERIES] =
-        STANDARD("link_error_recoveries", "Times that the link retrained without going down."),
+    [LINK_RECOVERIES] = STANDARD("link_error_recoveries", "Times that the link retrained without going down."),
     [LINK_DOWNED] = STANDARD("link_downed", "Times that the link went down."),
     [RECEIVE_ERRORS] = STANDARD("receive_errors", "Packets received with an error."),
     [REMOTE_PHYSICAL_ERRORS] =
         STANDARD("receive_remote_physical_errors", "Packets that an earlier hop had marked as bad."),
     [SWITCH_RELAY_ERRORS] = STANDARD("receive_switch_relay_errors", "Packets that could not be forwarded."),
-    [TRANSMIT_DISCARDS] =
-        STANDARD("transmit_discards", "Packets not sent because the port was down or congested."),
-    [TRANSMIT_CONSTRAINT_ERRORS] = STANDARD("transmit_constraint_errors",
-                                            "Packets not sent because of a partition or raw-packet filter."),
+    [TRANSMIT_DISCARDS] = STANDARD("transmit_discards", "Packets not sent because the port was down or congested."),
+    [TRANSMIT_CONSTRAINT_ERRORS] =
+        STANDARD("transmit_constraint_errors", "Packets not sent because of a partition or raw-packet filter."),
     [RECEIVE_CONSTRAINT_ERRORS] =
         STANDARD("receive_constraint_errors", "Packets dropped because of a partition or raw-packet filter."),
     [LINK_INTEGRITY_ERRORS] =
         STANDARD("local_link_integrity_errors", "Times that physical errors passed the link's threshold."),
-    [BUFFER_OVERRUNS] = STANDARD("excessive_buffer_overrun_errors",
-                                 "Times that receive buffers overran for several periods."),
+    [BUFFER_OVERRUNS] =
+        STANDARD("excessive_buffer_overrun_errors", "Times that receive buffers overran for several periods."),
     [VL15_DROPPED] = STANDARD("vl15_dropped", "Subnet management packets dropped for lack of buffers."),
     [TRANSMIT_WAIT] = STANDARD("transmit_wait", "Ticks in which the port had data and could send none."),
     [RECEIVE_DISCARDS] = STANDARD("receive_discards", "Received packets that were discarded."),
@@ -56,11 +54,9 @@ static const struct family families[] = {
 #define MISSES_BEFORE_FALLBACK 3
 
 enum source { NO_SOURCE, FROM_PMA, FROM_SYSFS, FROM_DRIVER };
-static const char *const source_names[] = {
-    [FROM_PMA] = "pma", [FROM_SYSFS] = "sysfs", [FROM_DRIVER] = "driver"};
+static const char *const source_names[] = {[FROM_PMA] = "pma", [FROM_SYSFS] = "sysfs", [FROM_DRIVER] = "driver"};
 
-/* The registers that sysfs shows, and those that only the agent does: 64-bit errors, and mlx5's port traffic.
- */
+/* The registers that sysfs shows, and those that only the agent does: 64-bit errors, and mlx5's port traffic. */
 enum view { SYSFS_VIEW, AGENT_VIEW };
 
 struct tally {
@@ -110,16 +106,15 @@ static void read_file(struct collection *c, struct port *port, enum port_counter
     struct pma_reading reading;
 
     int r = port_read_counter(port, which, &reading.value, &reading.bits);
-    bool expected = tally->count.views[SYSFS_VIEW].started ||
-                    (r == -ENOENT && !file->optional && port->counters.error == 0);
+    bool expected =
+        tally->count.views[SYSFS_VIEW].started || (r == -ENOENT && !file->optional && port->counters.error == 0);
     if (expected ? got(c, r, file->name) : got_optional(c, r, file->name))
         record(c, which, FROM_SYSFS, SYSFS_VIEW, reading);
     else
         tally->source = NO_SOURCE;
 }
 
-static void read_sysfs(struct collection *c, struct port *port, enum port_counter first,
-                       enum port_counter end)
+static void read_sysfs(struct collection *c, struct port *port, enum port_counter first, enum port_counter end)
 {
     struct port_state *state = c->port_state;
 
@@ -143,8 +138,8 @@ static void read_sysfs(struct collection *c, struct port *port, enum port_counte
 /* On mlx5, firmware counts the whole port's traffic and the kernel only this function's. */
 static bool sysfs_shows_same_traffic(struct port *port, const struct pma_capabilities *offered)
 {
-    return (offered->is_kernel_responder || starts_with(port->device->driver, "mlx4")) &&
-           offered->cast_packets && folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);
+    return (offered->is_kernel_responder || starts_with(port->device->driver, "mlx4")) && offered->cast_packets &&
+           folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);
 }
 
 static int read_attribute(struct collection *c, struct mad_session *session, enum mad_query query)
@@ -169,9 +164,8 @@ static int read_attribute(struct collection *c, struct mad_session *session, enu
 }
 
 /*
- * The narrow counters are read even where there are wide ones, so that sysfs can take over from them at any
- * time. The wide ones are read last, and so have the last word, and the first time also first, to start the
- * totals.
+ * The narrow counters are read even where there are wide ones, so that sysfs can take over from them at any time. The
+ * wide ones are read last, and so have the last word, and the first time also first, to start the totals.
  */
 static int read_agent(struct collection *c, struct port *port)
 {
@@ -228,10 +222,8 @@ static void read_managed_port(struct collection *c, struct port *port)
         read_file(c, port, RECEIVE_DISCARDS);
         return;
     }
-    /* systemd may still be starting hca_exporter_umad, and totals keep the offset of the source that began
-     * them. */
-    if (r == -EBUSY && state->traffic == NO_SOURCE && !c->only_run &&
-        ++state->misses < MISSES_BEFORE_FALLBACK)
+    /* systemd may still be starting hca_exporter_umad, and totals keep the offset of the source that began them. */
+    if (r == -EBUSY && state->traffic == NO_SOURCE && !c->only_run && ++state->misses < MISSES_BEFORE_FALLBACK)
         return;
     if (r != -EACCES && r != -ENOLINK)
         log_once(LOG_INFO, "%s: cannot ask port %d for its counters (%s); reading sysfs while that lasts",
@@ -254,15 +246,14 @@ static void emit_tallies(struct collection *c, struct port *port, bool wide_erro
         const struct tally *tally = &state->tallies[which];
         enum source *named = is_traffic(which) ? &traffic : &errors;
         bool is_data = which == RECEIVE_DATA || which == TRANSMIT_DATA;
-        uint64_t total = tally->count.total,
-                 unit = is_data && tally->source != FROM_DRIVER ? port_data_unit(port) : 1;
+        uint64_t total = tally->count.total, unit = is_data && tally->source != FROM_DRIVER ? port_data_unit(port) : 1;
 
         if (tally->source == NO_SOURCE || (is_traffic(which) && state->traffic_is_stale))
             continue;
         if (*named == NO_SOURCE)
             *named = tally->source;
-        emit(c, &families[which],
-             total <= UINT64_MAX / unit ? COUNT(total * unit) : REAL((double)total * (double)unit), NULL);
+        emit(c, &families[which], total <= UINT64_MAX / unit ? COUNT(total * unit) : REAL((double)total * (double)unit),
+             NULL);
         if (tally->can_stick && !wide_errors_will_catch_up)
             emit(c, &families[SATURATED], COUNT(tally->is_stuck), LABELS(port_counter_files[which].name));
     }
@@ -286,8 +277,7 @@ static void collect_port(struct collection *c, struct port *port)
         read_managed_port(c, port);
     } else {
         state->traffic = FROM_SYSFS;
-        read_sysfs(c, port, 0,
-                   c->device->is_virtual && !full_virtual_functions ? TRAFFIC_TOTALS : PORT_COUNTERS);
+        read_sysfs(c, port, 0, c->device->is_virtual && !full_virtual_functions ? TRAFFIC_TOTALS : PORT_COUNTERS);
     }
     emit_tallies(c, port, managed && state->traffic == FROM_PMA && state->pma.offered.wide_errors);
     if (link_downs->source != NO_SOURCE && !link_downs->is_stuck && port_link_layer(port) == LAYER_INFINIBAND)

@@ -4,18 +4,7 @@
 /* Of all this only the description is likely to change while the device exists. */
 #define POLLS_BETWEEN_READINGS 12
 
-enum {
-    DRIVER,
-    FIRMWARE,
-    BOARD_ID,
-    HCA_TYPE,
-    NODE_GUID,
-    PCI_ADDRESS,
-    NUMA_NODE,
-    FUNCTION,
-    IMAGE_GUID,
-    DESCRIPTION
-};
+enum { DRIVER, FIRMWARE, BOARD_ID, HCA_TYPE, NODE_GUID, PCI_ADDRESS, NUMA_NODE, FUNCTION, IMAGE_GUID, DESCRIPTION };
 
 static const struct family families[] = {
     {PER_DEVICE,

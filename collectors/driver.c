@@ -5,8 +5,7 @@
 #include "lib/pace.h"
 #include "lib/pci_functions.h"
 
-/* Polls between surveys, and between walks over all PCI functions. Both follow any change of devices at once.
- */
+/* Polls between surveys, and between walks over all PCI functions. Both follow any change of devices at once. */
 #define SURVEY_POLLS 12
 #define WALK_POLLS (10 * SURVEY_POLLS)
 
@@ -30,12 +29,11 @@ static const struct family families[] = {
                 "hca_driver_module_info",
                 "An RDMA module that is loaded. Taint O is out of tree, E unsigned, P proprietary.",
                 {"module", "version", "taint"}},
-    [DEVICE_NODES] =
-        {PER_NODE,
-         GAUGE,
-         "hca_driver_device_nodes",
-         "How many nodes the kernel offers in /dev/infiniband. Jobs need uverbs, fabric tools umad.",
-         {"type"}},
+    [DEVICE_NODES] = {PER_NODE,
+                      GAUGE,
+                      "hca_driver_device_nodes",
+                      "How many nodes the kernel offers in /dev/infiniband. Jobs need uverbs, fabric tools umad.",
+                      {"type"}},
     [WITHOUT_DEVICE] = {PER_NODE,
                         GAUGE,
                         "hca_pci_function_without_device",

@@ -10,12 +10,12 @@
 
 enum { SPEED = STATISTICS, MEMBER_ERRORS };
 
-#define TOTAL(name, help, ...)                                                                               \
-    {                                                                                                        \
-        PER_PORT, COUNTER, "hca_port_" name "_total", help,                                                  \
-        {                                                                                                    \
-            __VA_ARGS__                                                                                      \
-        }                                                                                                    \
+#define TOTAL(name, help, ...)                                                                                         \
+    {                                                                                                                  \
+        PER_PORT, COUNTER, "hca_port_" name "_total", help,                                                            \
+        {                                                                                                              \
+            __VA_ARGS__                                                                                                \
+        }                                                                                                              \
     }
 #define PLAIN(name, help) TOTAL(name, help, NULL)
 #define BY_PRIORITY(name, help) TOTAL(name, help, "priority")
@@ -23,61 +23,50 @@ enum { SPEED = STATISTICS, MEMBER_ERRORS };
 static const struct family families[] = {
     [PAUSE_FRAMES_IN] = BY_PRIORITY("pause_received_frames", "Pause frames from the switch."),
     [PAUSE_FRAMES_OUT] = BY_PRIORITY("pause_transmitted_frames", "Pause frames sent to the switch."),
-    [PAUSE_TIME_IN] =
-        BY_PRIORITY("pause_received_seconds",
-                    "Time for which the switch paused the port; of a bond, its most paused member."),
-    [PAUSE_TIME_OUT] =
-        BY_PRIORITY("pause_transmitted_seconds",
-                    "Time for which the port paused the switch; of a bond, its most pausing member."),
+    [PAUSE_TIME_IN] = BY_PRIORITY("pause_received_seconds",
+                                  "Time for which the switch paused the port; of a bond, its most paused member."),
+    [PAUSE_TIME_OUT] = BY_PRIORITY("pause_transmitted_seconds",
+                                   "Time for which the port paused the switch; of a bond, its most pausing member."),
     [PRIORITY_BYTES_IN] = BY_PRIORITY("priority_receive_bytes", "Bytes received with this priority."),
     [PRIORITY_BYTES_OUT] = BY_PRIORITY("priority_transmit_bytes", "Bytes sent with this priority."),
-    [PRIORITY_DISCARDS] = BY_PRIORITY("priority_receive_discards",
-                                      "Received packets of this priority dropped for lack of port buffers."),
-    [PRIORITY_BUFFER_DISCARDS] =
-        BY_PRIORITY("priority_buffer_discards",
-                    "Received packets of this priority dropped for lack of per-host buffers."),
-    [PRIORITY_CONGESTION_DISCARDS] = BY_PRIORITY(
-        "priority_congestion_discards", "Received packets of this priority dropped for per-host congestion."),
-    [ECN_MARKS] = BY_PRIORITY("priority_ecn_marked_packets",
-                              "Received packets that the adapter itself marked with ECN."),
-    [LANE_CORRECTED_BITS] =
-        TOTAL("ethernet_fec_lane_bit_corrections", "Bits that FEC corrected on the lane.", "lane"),
+    [PRIORITY_DISCARDS] =
+        BY_PRIORITY("priority_receive_discards", "Received packets of this priority dropped for lack of port buffers."),
+    [PRIORITY_BUFFER_DISCARDS] = BY_PRIORITY("priority_buffer_discards",
+                                             "Received packets of this priority dropped for lack of per-host buffers."),
+    [PRIORITY_CONGESTION_DISCARDS] = BY_PRIORITY("priority_congestion_discards",
+                                                 "Received packets of this priority dropped for per-host congestion."),
+    [ECN_MARKS] =
+        BY_PRIORITY("priority_ecn_marked_packets", "Received packets that the adapter itself marked with ECN."),
+    [LANE_CORRECTED_BITS] = TOTAL("ethernet_fec_lane_bit_corrections", "Bits that FEC corrected on the lane.", "lane"),
     [WIRE_BYTES_IN] = PLAIN("ethernet_receive_bytes", "Bytes received on the wire, RDMA or not."),
     [WIRE_BYTES_OUT] = PLAIN("ethernet_transmit_bytes", "Bytes sent on the wire, RDMA or not."),
     [DISCARDS_IN] = PLAIN("ethernet_receive_discards", "Good packets that the port received and dropped."),
     [DISCARDS_OUT] = PLAIN("ethernet_transmit_discards", "Packets that the port dropped instead of sending."),
-    [PAUSE_STORM_WARNINGS] =
-        PLAIN("pause_storm_warnings", "Times that the port kept sending pauses for long."),
-    [PAUSE_STORM_ERRORS] =
-        PLAIN("pause_storm_errors", "Times that the port sent pauses for so long that it gave up."),
+    [PAUSE_STORM_WARNINGS] = PLAIN("pause_storm_warnings", "Times that the port kept sending pauses for long."),
+    [PAUSE_STORM_ERRORS] = PLAIN("pause_storm_errors", "Times that the port sent pauses for so long that it gave up."),
     [CRC_ERRORS] = PLAIN("ethernet_crc_errors", "Frames received with a bad checksum."),
     [PCS_SYMBOL_ERRORS] = PLAIN("ethernet_symbol_errors", "Symbol errors that FEC did not correct."),
     [CORRECTED_BITS] = PLAIN("ethernet_fec_bit_corrections", "Bits that FEC corrected."),
     [CORRECTED_BLOCKS] = PLAIN("ethernet_fec_corrected_blocks", "Blocks that FEC corrected."),
     [UNCORRECTABLE_BLOCKS] = PLAIN("ethernet_fec_uncorrectable_blocks", "Blocks that FEC could not correct."),
     [PCIE_SIGNAL_ERRORS_IN] = PLAIN("pcie_receive_signal_errors", "PCIe signal errors that the adapter saw."),
-    [PCIE_SIGNAL_ERRORS_OUT] =
-        PLAIN("pcie_transmit_signal_errors", "PCIe signal errors that the other end saw."),
-    [PCIE_OVERFLOWS] =
-        PLAIN("pcie_overflow_discards", "Received packets dropped because PCIe could not take them."),
-    [PCIE_READ_STALL_SECONDS] =
-        PLAIN("pcie_read_stalled_seconds",
-              "Seconds in which the adapter's PCIe reads were stalled over 30% of the time."),
-    [PCIE_WRITE_STALL_SECONDS] =
-        PLAIN("pcie_write_stalled_seconds",
-              "Seconds in which the adapter's PCIe writes were stalled over 30% of the time."),
+    [PCIE_SIGNAL_ERRORS_OUT] = PLAIN("pcie_transmit_signal_errors", "PCIe signal errors that the other end saw."),
+    [PCIE_OVERFLOWS] = PLAIN("pcie_overflow_discards", "Received packets dropped because PCIe could not take them."),
+    [PCIE_READ_STALL_SECONDS] = PLAIN("pcie_read_stalled_seconds",
+                                      "Seconds in which the adapter's PCIe reads were stalled over 30% of the time."),
+    [PCIE_WRITE_STALL_SECONDS] = PLAIN("pcie_write_stalled_seconds",
+                                       "Seconds in which the adapter's PCIe writes were stalled over 30% of the time."),
     [PCIE_READ_STALL_PERCENT] = {PER_PORT, GAUGE, "hca_port_pcie_read_stalled_ratio",
                                  "Share of the second before the reading in which PCIe reads were stalled."},
-    [PCIE_WRITE_STALL_PERCENT] =
-        {PER_PORT, GAUGE, "hca_port_pcie_write_stalled_ratio",
-         "Share of the second before the reading in which PCIe writes were stalled."},
+    [PCIE_WRITE_STALL_PERCENT] = {PER_PORT, GAUGE, "hca_port_pcie_write_stalled_ratio",
+                                  "Share of the second before the reading in which PCIe writes were stalled."},
     [SPEED] = {PER_PORT,
                GAUGE,
                "hca_port_interface_speed_bytes_per_second",
                "Speed of a physical interface while it has a link.",
                {"interface"}},
-    [MEMBER_ERRORS] = TOTAL("bond_member_errors", "This member's crc, symbol and fec_uncorrectable errors.",
-                            "bond", "member", "error"),
+    [MEMBER_ERRORS] = TOTAL("bond_member_errors", "This member's crc, symbol and fec_uncorrectable errors.", "bond",
+                            "member", "error"),
 };
 
 /* A statistic that is not listed is a sum over a bond's members, in the driver's unit. */
@@ -101,8 +90,7 @@ static const struct treatment {
     [PCIE_WRITE_STALL_PERCENT] = {LARGEST, 100},
 };
 
-static const char *const slot_names[SLOTS] = {
-    "0", "1", "2", "3", "4", "5", "6", "7", [WHOLE_LINK] = "global"};
+static const char *const slot_names[SLOTS] = {"0", "1", "2", "3", "4", "5", "6", "7", [WHOLE_LINK] = "global"};
 
 struct series {
     int port;
@@ -169,8 +157,7 @@ static struct combined *find_counter(struct collection *c, enum statistic statis
     return &BUFFER_ITEMS(all, struct series)[count].counter;
 }
 
-static void collect_series(struct collection *c, const struct sweep *sweep, enum statistic statistic,
-                           size_t slot)
+static void collect_series(struct collection *c, const struct sweep *sweep, enum statistic statistic, size_t slot)
 {
     const struct treatment *treatment = &treatments[statistic];
     const struct family *family = &families[statistic];
@@ -187,10 +174,8 @@ static void collect_series(struct collection *c, const struct sweep *sweep, enum
     }
 
     /* A gauge is a counter without a past. */
-    struct combined gauge = {0},
-                    *counter = family->type == GAUGE ? &gauge : find_counter(c, statistic, slot, any);
-    if (!counter ||
-        !combined_update(counter, parts, sweep->interfaces.count, treatment->combination, wrap_bits))
+    struct combined gauge = {0}, *counter = family->type == GAUGE ? &gauge : find_counter(c, statistic, slot, any);
+    if (!counter || !combined_update(counter, parts, sweep->interfaces.count, treatment->combination, wrap_bits))
         return;
     emit(c, family,
          treatment->steps_per_unit > 0 ? REAL((double)counter->total / treatment->steps_per_unit)

@@ -3,8 +3,7 @@
 #include "lib/log.h"
 #include "lib/workload.h"
 
-/* The kernel's time for a dump grows with the square of its length, and is spent under a lock that jobs need.
- */
+/* The kernel's time for a dump grows with the square of its length, and is spent under a lock that jobs need. */
 #define MAX_LISTED_OBJECTS 50000
 
 enum { INFO, CONTEXTS, REGIONS, BYTES };
@@ -16,11 +15,8 @@ static const struct family families[] = {
               "hca_job_info",
               "A Slurm job, Kubernetes pod or systemd unit that has the device open.",
               {"kind", "id"}},
-    [CONTEXTS] = {PER_DEVICE,
-                  GAUGE,
-                  "hca_job_contexts",
-                  "Verbs contexts that the job has open on the device.",
-                  {"kind", "id"}},
+    [CONTEXTS] =
+        {PER_DEVICE, GAUGE, "hca_job_contexts", "Verbs contexts that the job has open on the device.", {"kind", "id"}},
     [REGIONS] = {PER_DEVICE,
                  GAUGE,
                  "hca_job_memory_regions",
@@ -52,8 +48,7 @@ struct survey {
 };
 
 /* Adds one kind of object to the census, and returns whether all of that kind are now in it. */
-static bool list(struct collection *c, struct survey *survey, const char *kind, unsigned command,
-                 nldev_handler *take)
+static bool list(struct collection *c, struct survey *survey, const char *kind, unsigned command, nldev_handler *take)
 {
     const struct resource_count *open = resource_summary_find(&survey->summary, kind);
 
@@ -75,8 +70,7 @@ static void collect(struct collection *c)
 {
     CLEANUP(buffer_done) struct buffer workloads = {0};
     struct survey survey = {0};
-    int r = device_query(c->device, RDMA_NLDEV_CMD_RES_GET, false, NLDEV_ANY, take_resource_summary,
-                         &survey.summary);
+    int r = device_query(c->device, RDMA_NLDEV_CMD_RES_GET, false, NLDEV_ANY, take_resource_summary, &survey.summary);
 
     if (r == -ENOSYS || !got(c, r, "the resource counts"))
         return;
@@ -92,13 +86,11 @@ static void collect(struct collection *c)
     if (!got(c, r, "the jobs"))
         return;
 
-    FOREACH_N (workload, BUFFER_ITEMS(&workloads, struct workload),
-               BUFFER_COUNT(&workloads, struct workload)) {
+    FOREACH_N (workload, BUFFER_ITEMS(&workloads, struct workload), BUFFER_COUNT(&workloads, struct workload)) {
         const char *const *labels = LABELS(kind_names[workload->kind], if_known(workload->id));
 
         if (workload->kind == WORKLOAD_UNKNOWN)
-            log_once(LOG_INFO,
-                     "%s: a user's job is unknown; the jobs collector needs to see the host's processes",
+            log_once(LOG_INFO, "%s: a user's job is unknown; the jobs collector needs to see the host's processes",
                      c->device->name);
         emit(c, &families[INFO], COUNT(1), labels);
         if (has_contexts)

@@ -19,8 +19,7 @@ enum { BEST_RATE, BEST_LANES, ENABLED_RATE, ENABLED_LANES, CAPABILITY, PEER };
 static const struct family families[] = {
     [BEST_RATE] = {PER_PORT, GAUGE, "hca_port_best_rate_bytes_per_second",
                    "The best data rate that both ends of the cable support."},
-    [BEST_LANES] = {PER_PORT, GAUGE, "hca_port_best_lanes",
-                    "The greatest width that both ends of the cable support."},
+    [BEST_LANES] = {PER_PORT, GAUGE, "hca_port_best_lanes", "The greatest width that both ends of the cable support."},
     [ENABLED_RATE] = {PER_PORT, GAUGE, "hca_port_enabled_rate_bytes_per_second",
                       "The best data rate that both ends of the cable have enabled."},
     [ENABLED_LANES] = {PER_PORT, GAUGE, "hca_port_enabled_lanes",
@@ -62,8 +61,8 @@ static void follow_changes(struct collection *c, struct port *port, const struct
     uint8_t chance = 0;
 
     /* A new rate betrays a flap that no counter showed. */
-    if (link->progress != UNSEEN && link->changes == port->memory.changes &&
-        link->rate.speed == rate->speed && link->rate.lanes == rate->lanes)
+    if (link->progress != UNSEEN && link->changes == port->memory.changes && link->rate.speed == rate->speed &&
+        link->rate.lanes == rate->lanes)
         return;
     if (c->only_run || getrandom(&chance, sizeof(chance), GRND_NONBLOCK) < 0)
         chance = 0;
@@ -82,8 +81,7 @@ static void ask_if_due(struct collection *c, struct port *port)
     struct training *link = &state->link;
     const struct rounds *rounds = &c->device->rounds;
 
-    if (link->progress != WANTED || c->now < state->quiet_until ||
-        backoff_check(&link->backoff, rounds) < 0 ||
+    if (link->progress != WANTED || c->now < state->quiet_until || backoff_check(&link->backoff, rounds) < 0 ||
         (rounds->current < link->ask_in_round && c->now < link->ask_by))
         return;
 
@@ -101,13 +99,11 @@ static void ask_if_due(struct collection *c, struct port *port)
                  c->device->name, port->number, QUIET_HOURS);
         state->quiet_until = c->now + QUIET_HOURS * HOUR;
     } else if (r == -EOPNOTSUPP || r == -EBADMSG) {
-        log_once(LOG_INFO,
-                 "%s: port %d gives no access to subnet management; link capability is unknown on such ports",
+        log_once(LOG_INFO, "%s: port %d gives no access to subnet management; link capability is unknown on such ports",
                  c->device->name, port->number);
         link->progress = REFUSED;
     } else if (r != -ECANCELED) {
-        /* Without access nothing was sent. Any other try may have reached the wire, and should become rare.
-         */
+        /* Without access nothing was sent. Any other try may have reached the wire, and should become rare. */
         backoff_record(&link->backoff, rounds, r, r == -EACCES ? LONGEST_BACKOFF : UINT16_MAX);
     }
 }
@@ -154,8 +150,7 @@ static void collect_port(struct collection *c, struct port *port)
 
 const struct collector link_collector = {
     .name = "link",
-    .help =
-        "The best rate of each InfiniBand link and its switch port; asks the switch after a link comes up",
+    .help = "The best rate of each InfiniBand link and its switch port; asks the switch after a link comes up",
     .scope = SCOPE_DEVICE,
     FAMILIES(families),
     .port_state_size = sizeof(struct port_state),

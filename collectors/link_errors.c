@@ -1,5 +1,4 @@
-/* Why packets were lost, and how hard error correction works. Read slowly, in polls that have commands to
- * spare. */
+/* Why packets were lost, and how hard error correction works. Read slowly, in polls that have commands to spare. */
 #include "collectors/collector.h"
 #include "lib/mad/details.h"
 #include "lib/mad/pma.h"
@@ -9,8 +8,7 @@
 #define REREAD_TIME MINUTE
 /* Some agents ignore an attribute that they lack. */
 #define TIMEOUTS_OF_A_REFUSAL 3
-/* The first poll in each such period of the wall clock leaves its spare commands to the temperature sensors.
- */
+/* The first poll in each such period of the wall clock leaves its spare commands to the temperature sensors. */
 #define SENSOR_PERIOD (15 * SECOND)
 
 enum { RECEIVE, DISCARD, SYNC_HEADER, UNKNOWN, DETECTED, CORRECTED, UNCORRECTABLE, SYMBOLS, LANE_SYMBOLS };
@@ -21,13 +19,9 @@ static const struct family families[] = {
                  "hca_port_receive_error_details_total",
                  "Packets received with an error, by cause.",
                  {"cause"}},
-    [DISCARD] = {PER_PORT,
-                 COUNTER,
-                 "hca_port_transmit_discard_details_total",
-                 "Packets not sent, by cause.",
-                 {"cause"}},
-    [SYNC_HEADER] = {PER_PORT, COUNTER, "hca_port_sync_header_errors_total",
-                     "Blocks received with a bad sync header."},
+    [DISCARD] =
+        {PER_PORT, COUNTER, "hca_port_transmit_discard_details_total", "Packets not sent, by cause.", {"cause"}},
+    [SYNC_HEADER] = {PER_PORT, COUNTER, "hca_port_sync_header_errors_total", "Blocks received with a bad sync header."},
     [UNKNOWN] = {PER_PORT, COUNTER, "hca_port_unknown_blocks_total", "Blocks received of no known type."},
     [DETECTED] = {PER_PORT, COUNTER, "hca_port_lane_errors_total",
                   "Errors detected on the lanes of a link without Reed-Solomon correction."},
@@ -90,8 +84,8 @@ static void collect(struct collection *c)
     struct device_state *state = c->state;
     usec_t now = clock_read(CLOCK_REALTIME);
     /* If polls are that far apart, the sensors have a share in every one. */
-    bool sensors_turn = now / SENSOR_PERIOD != state->last_run / SENSOR_PERIOD &&
-                        now - state->last_run < SENSOR_PERIOD - SECOND;
+    bool sensors_turn =
+        now / SENSOR_PERIOD != state->last_run / SENSOR_PERIOD && now - state->last_run < SENSOR_PERIOD - SECOND;
 
     state->allowance = sensors_turn ? 0 : 1;
     state->last_run = now;
@@ -107,9 +101,8 @@ static struct attribute *next_due(struct collection *c)
             oldest = attribute;
     if (!oldest || oldest->round == 0)
         return oldest;
-    return c->device->rounds.current - oldest->round >= REREAD_POLLS || c->now - oldest->time >= REREAD_TIME
-               ? oldest
-               : NULL;
+    return c->device->rounds.current - oldest->round >= REREAD_POLLS || c->now - oldest->time >= REREAD_TIME ? oldest
+                                                                                                             : NULL;
 }
 
 static int read_attribute(struct collection *c, struct mad_session *session, struct attribute *attribute)
@@ -117,8 +110,7 @@ static int read_attribute(struct collection *c, struct mad_session *session, str
     struct port_state *state = c->port_state;
     enum mad_query query = FIRST_DETAIL_QUERY + (unsigned)(attribute - state->attributes);
     struct mad_data data;
-    int r =
-        state->pma.offered.is_kernel_responder ? -EOPNOTSUPP : pma_get(&state->pma, session, query, &data);
+    int r = state->pma.offered.is_kernel_responder ? -EOPNOTSUPP : pma_get(&state->pma, session, query, &data);
 
     /* An attribute that fails goes to the back of the queue too, so that it cannot keep the others out. */
     attribute->round = c->device->rounds.current;

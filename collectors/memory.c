@@ -1,5 +1,4 @@
-/* Memory registration: the most that mlx4 can register, and what mlx5 holds. All come from the driver's
- * memory. */
+/* Memory registration: the most that mlx4 can register, and what mlx5 holds. All come from the driver's memory. */
 #include "collectors/collector.h"
 #include "lib/mlx4.h"
 
@@ -34,8 +33,8 @@ static void collect_registerable(struct collection *c, struct state *state)
     int r = backoff_check(&state->backoff, rounds);
 
     if (r == 0 && state->registerable == 0)
-        r = backoff_record(&state->backoff, rounds,
-                           mlx4_read_registerable_memory(c->host, &state->registerable), LONGEST_BACKOFF);
+        r = backoff_record(&state->backoff, rounds, mlx4_read_registerable_memory(c->host, &state->registerable),
+                           LONGEST_BACKOFF);
     if (got_optional(c, r, "mlx4_core's parameters"))
         emit(c, &families[REGISTERABLE], COUNT(state->registerable), NULL);
 }

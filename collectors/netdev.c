@@ -1,5 +1,4 @@
-/* The network interfaces of each port: RoCE's bonds and VLANs, and IPoIB. All of it comes from the kernel's
- * memory. */
+/* The network interfaces of each port: RoCE's bonds and VLANs, and IPoIB. All of it comes from the kernel's memory. */
 #include <stdio.h>
 
 #include "collectors/collector.h"
@@ -16,11 +15,7 @@ static const struct family families[] = {
               "hca_port_interface_info",
               "A network interface of the port: physical, bond, vlan, ipoib or other.",
               {"interface", "kind", "mode", "pkey"}},
-    [UP] = {PER_PORT,
-            GAUGE,
-            "hca_port_interface_up",
-            "1 while the interface is up and has carrier.",
-            {"interface"}},
+    [UP] = {PER_PORT, GAUGE, "hca_port_interface_up", "1 while the interface is up and has carrier.", {"interface"}},
     [MTU] = {PER_PORT, GAUGE, "hca_port_interface_mtu_bytes", "The interface's MTU.", {"interface"}},
     [CARRIER_LOSSES] = {PER_PORT, COUNTER, "hca_port_carrier_losses_total",
                         "Times that a physical interface under the Ethernet port lost carrier."},
@@ -83,8 +78,7 @@ static struct watched *take_or_make(struct watch *watch, struct port *port, cons
 
     FOREACH_N (known, watch->items, watch->count)
         if (*known && (*known)->interface.index == interface->index &&
-            equal((*known)->interface.name, interface->name) &&
-            equal((*known)->interface.bond, interface->bond))
+            equal((*known)->interface.name, interface->name) && equal((*known)->interface.bond, interface->bond))
             return TAKE(*known);
 
     struct watched *watched = calloc(1, sizeof(*watched));
@@ -160,8 +154,7 @@ static void survey_if_due(struct watch *watch, struct port *port)
     const char *netdev = port_status(port)->netdev;
     uint64_t now = port->device->rounds.current;
 
-    if (now < watch->next_survey && watch->surveyed_changes == port->memory.changes &&
-        equal(netdev, watch->netdev))
+    if (now < watch->next_survey && watch->surveyed_changes == port->memory.changes && equal(netdev, watch->netdev))
         return;
     text_copy(watch->netdev, sizeof(watch->netdev), netdev);
     watch->surveyed_changes = port->memory.changes;
@@ -205,8 +198,7 @@ static int collect_interface(struct collection *c, struct watch *watch, struct w
         return r;
     bool is_up = operstate_is_up(operstate);
     emit(c, &families[INFO], COUNT(1),
-         LABELS(interface->name, kind_names[interface->kind], if_known(watched->mode),
-                if_known(watched->pkey)));
+         LABELS(interface->name, kind_names[interface->kind], if_known(watched->mode), if_known(watched->pkey)));
     emit(c, &families[UP], COUNT(is_up), LABELS(interface->name));
     if (watched->mtu > 0)
         emit(c, &families[MTU], COUNT(watched->mtu), LABELS(interface->name));

@@ -1,73 +1,72 @@
-/* node_exporter's InfiniBand families with its values, quirks included, so that existing dashboards keep
- * working. */
+/* node_exporter's InfiniBand families with its values, quirks included, so that existing dashboards keep working. */
 #include "collectors/collector.h"
 
 /* Metric, folder, file, factor. */
-#define COUNTERS(X)                                                                                          \
-    X("excessive_buffer_overrun_errors", counters, "excessive_buffer_overrun_errors", 1)                     \
-    X("link_downed", counters, "link_downed", 1)                                                             \
-    X("link_error_recovery", counters, "link_error_recovery", 1)                                             \
-    X("local_link_integrity_errors", counters, "local_link_integrity_errors", 1)                             \
-    X("multicast_packets_received", counters, "multicast_rcv_packets", 1)                                    \
-    X("multicast_packets_transmitted", counters, "multicast_xmit_packets", 1)                                \
-    X("port_constraint_errors_received", counters, "port_rcv_constraint_errors", 1)                          \
-    X("port_constraint_errors_transmitted", counters, "port_xmit_constraint_errors", 1)                      \
-    X("port_data_received_bytes", counters, "port_rcv_data", 4)                                              \
-    X("port_data_transmitted_bytes", counters, "port_xmit_data", 4)                                          \
-    X("port_discards_received", counters, "port_rcv_discards", 1)                                            \
-    X("port_discards_transmitted", counters, "port_xmit_discards", 1)                                        \
-    X("port_errors_received", counters, "port_rcv_errors", 1)                                                \
-    X("port_packets_received", counters, "port_rcv_packets", 1)                                              \
-    X("port_packets_transmitted", counters, "port_xmit_packets", 1)                                          \
-    X("port_receive_remote_physical_errors", counters, "port_rcv_remote_physical_errors", 1)                 \
-    X("port_receive_switch_relay_errors", counters, "port_rcv_switch_relay_errors", 1)                       \
-    X("port_transmit_wait", counters, "port_xmit_wait", 1)                                                   \
-    X("symbol_error", counters, "symbol_error", 1)                                                           \
-    X("unicast_packets_received", counters, "unicast_rcv_packets", 1)                                        \
-    X("unicast_packets_transmitted", counters, "unicast_xmit_packets", 1)                                    \
-    X("vl15_dropped", counters, "VL15_dropped", 1)                                                           \
-    X("legacy_data_received_bytes", counters_ext, "port_rcv_data_64", 4)                                     \
-    X("legacy_data_transmitted_bytes", counters_ext, "port_xmit_data_64", 4)                                 \
-    X("legacy_multicast_packets_received", counters_ext, "port_multicast_rcv_packets", 1)                    \
-    X("legacy_multicast_packets_transmitted", counters_ext, "port_multicast_xmit_packets", 1)                \
-    X("legacy_packets_received", counters_ext, "port_rcv_packets_64", 1)                                     \
-    X("legacy_packets_transmitted", counters_ext, "port_xmit_packets_64", 1)                                 \
-    X("legacy_unicast_packets_received", counters_ext, "port_unicast_rcv_packets", 1)                        \
-    X("legacy_unicast_packets_transmitted", counters_ext, "port_unicast_xmit_packets", 1)                    \
-    X("duplicate_requests_packets", hw_counters, "duplicate_request", 1)                                     \
-    X("implied_nak_seq_errors", hw_counters, "implied_nak_seq_err", 1)                                       \
-    X("local_ack_timeout_errors", hw_counters, "local_ack_timeout_err", 1)                                   \
-    X("np_cnp_packets_sent", hw_counters, "np_cnp_sent", 1)                                                  \
-    X("np_ecn_marked_roce_packets_received", hw_counters, "np_ecn_marked_roce_packets", 1)                   \
-    X("out_of_buffer_drops", hw_counters, "out_of_buffer", 1)                                                \
-    X("out_of_sequence_packets_received", hw_counters, "out_of_sequence", 1)                                 \
-    X("packet_sequence_errors", hw_counters, "packet_seq_err", 1)                                            \
-    X("req_cqes_errors", hw_counters, "req_cqe_error", 1)                                                    \
-    X("req_cqes_flush_errors", hw_counters, "req_cqe_flush_error", 1)                                        \
-    X("req_remote_access_errors", hw_counters, "req_remote_access_errors", 1)                                \
-    X("req_remote_invalid_request_errors", hw_counters, "req_remote_invalid_request", 1)                     \
-    X("resp_cqes_errors", hw_counters, "resp_cqe_error", 1)                                                  \
-    X("resp_cqes_flush_errors", hw_counters, "resp_cqe_flush_error", 1)                                      \
-    X("resp_local_length_errors", hw_counters, "resp_local_length_error", 1)                                 \
-    X("resp_remote_access_errors", hw_counters, "resp_remote_access_errors", 1)                              \
-    X("rnr_nak_retry_packets_received", hw_counters, "rnr_nak_retry_err", 1)                                 \
-    X("roce_adp_retransmits_timeout", hw_counters, "roce_adp_retrans_to", 1)                                 \
-    X("roce_adp_retransmits", hw_counters, "roce_adp_retrans", 1)                                            \
-    X("roce_slow_restart_cnps", hw_counters, "roce_slow_restart_cnps", 1)                                    \
-    X("roce_slow_restart", hw_counters, "roce_slow_restart_trans", 1)                                        \
-    X("roce_slow_restart_used", hw_counters, "roce_slow_restart", 1)                                         \
-    X("rp_cnp_ignored_packets_received", hw_counters, "rp_cnp_ignored", 1)                                   \
-    X("rp_cnp_packets_handled", hw_counters, "rp_cnp_handled", 1)                                            \
-    X("rx_atomic_requests", hw_counters, "rx_atomic_requests", 1)                                            \
-    X("rx_dct_connect_requests", hw_counters, "rx_dct_connect", 1)                                           \
-    X("rx_icrc_encapsulated_errors", hw_counters, "rx_icrc_encapsulated", 1)                                 \
-    X("rx_read_requests", hw_counters, "rx_read_requests", 1)                                                \
+#define COUNTERS(X)                                                                                                    \
+    X("excessive_buffer_overrun_errors", counters, "excessive_buffer_overrun_errors", 1)                               \
+    X("link_downed", counters, "link_downed", 1)                                                                       \
+    X("link_error_recovery", counters, "link_error_recovery", 1)                                                       \
+    X("local_link_integrity_errors", counters, "local_link_integrity_errors", 1)                                       \
+    X("multicast_packets_received", counters, "multicast_rcv_packets", 1)                                              \
+    X("multicast_packets_transmitted", counters, "multicast_xmit_packets", 1)                                          \
+    X("port_constraint_errors_received", counters, "port_rcv_constraint_errors", 1)                                    \
+    X("port_constraint_errors_transmitted", counters, "port_xmit_constraint_errors", 1)                                \
+    X("port_data_received_bytes", counters, "port_rcv_data", 4)                                                        \
+    X("port_data_transmitted_bytes", counters, "port_xmit_data", 4)                                                    \
+    X("port_discards_received", counters, "port_rcv_discards", 1)                                                      \
+    X("port_discards_transmitted", counters, "port_xmit_discards", 1)                                                  \
+    X("port_errors_received", counters, "port_rcv_errors", 1)                                                          \
+    X("port_packets_received", counters, "port_rcv_packets", 1)                                                        \
+    X("port_packets_transmitted", counters, "port_xmit_packets", 1)                                                    \
+    X("port_receive_remote_physical_errors", counters, "port_rcv_remote_physical_errors", 1)                           \
+    X("port_receive_switch_relay_errors", counters, "port_rcv_switch_relay_errors", 1)                                 \
+    X("port_transmit_wait", counters, "port_xmit_wait", 1)                                                             \
+    X("symbol_error", counters, "symbol_error", 1)                                                                     \
+    X("unicast_packets_received", counters, "unicast_rcv_packets", 1)                                                  \
+    X("unicast_packets_transmitted", counters, "unicast_xmit_packets", 1)                                              \
+    X("vl15_dropped", counters, "VL15_dropped", 1)                                                                     \
+    X("legacy_data_received_bytes", counters_ext, "port_rcv_data_64", 4)                                               \
+    X("legacy_data_transmitted_bytes", counters_ext, "port_xmit_data_64", 4)                                           \
+    X("legacy_multicast_packets_received", counters_ext, "port_multicast_rcv_packets", 1)                              \
+    X("legacy_multicast_packets_transmitted", counters_ext, "port_multicast_xmit_packets", 1)                          \
+    X("legacy_packets_received", counters_ext, "port_rcv_packets_64", 1)                                               \
+    X("legacy_packets_transmitted", counters_ext, "port_xmit_packets_64", 1)                                           \
+    X("legacy_unicast_packets_received", counters_ext, "port_unicast_rcv_packets", 1)                                  \
+    X("legacy_unicast_packets_transmitted", counters_ext, "port_unicast_xmit_packets", 1)                              \
+    X("duplicate_requests_packets", hw_counters, "duplicate_request", 1)                                               \
+    X("implied_nak_seq_errors", hw_counters, "implied_nak_seq_err", 1)                                                 \
+    X("local_ack_timeout_errors", hw_counters, "local_ack_timeout_err", 1)                                             \
+    X("np_cnp_packets_sent", hw_counters, "np_cnp_sent", 1)                                                            \
+    X("np_ecn_marked_roce_packets_received", hw_counters, "np_ecn_marked_roce_packets", 1)                             \
+    X("out_of_buffer_drops", hw_counters, "out_of_buffer", 1)                                                          \
+    X("out_of_sequence_packets_received", hw_counters, "out_of_sequence", 1)                                           \
+    X("packet_sequence_errors", hw_counters, "packet_seq_err", 1)                                                      \
+    X("req_cqes_errors", hw_counters, "req_cqe_error", 1)                                                              \
+    X("req_cqes_flush_errors", hw_counters, "req_cqe_flush_error", 1)                                                  \
+    X("req_remote_access_errors", hw_counters, "req_remote_access_errors", 1)                                          \
+    X("req_remote_invalid_request_errors", hw_counters, "req_remote_invalid_request", 1)                               \
+    X("resp_cqes_errors", hw_counters, "resp_cqe_error", 1)                                                            \
+    X("resp_cqes_flush_errors", hw_counters, "resp_cqe_flush_error", 1)                                                \
+    X("resp_local_length_errors", hw_counters, "resp_local_length_error", 1)                                           \
+    X("resp_remote_access_errors", hw_counters, "resp_remote_access_errors", 1)                                        \
+    X("rnr_nak_retry_packets_received", hw_counters, "rnr_nak_retry_err", 1)                                           \
+    X("roce_adp_retransmits_timeout", hw_counters, "roce_adp_retrans_to", 1)                                           \
+    X("roce_adp_retransmits", hw_counters, "roce_adp_retrans", 1)                                                      \
+    X("roce_slow_restart_cnps", hw_counters, "roce_slow_restart_cnps", 1)                                              \
+    X("roce_slow_restart", hw_counters, "roce_slow_restart_trans", 1)                                                  \
+    X("roce_slow_restart_used", hw_counters, "roce_slow_restart", 1)                                                   \
+    X("rp_cnp_ignored_packets_received", hw_counters, "rp_cnp_ignored", 1)                                             \
+    X("rp_cnp_packets_handled", hw_counters, "rp_cnp_handled", 1)                                                      \
+    X("rx_atomic_requests", hw_counters, "rx_atomic_requests", 1)                                                      \
+    X("rx_dct_connect_requests", hw_counters, "rx_dct_connect", 1)                                                     \
+    X("rx_icrc_encapsulated_errors", hw_counters, "rx_icrc_encapsulated", 1)                                           \
+    X("rx_read_requests", hw_counters, "rx_read_requests", 1)                                                          \
     X("rx_write_requests", hw_counters, "rx_write_requests", 1)
 
 enum { INFO, STATE, PHYSICAL_STATE, RATE, LIFESPAN, FIRST_COUNTER };
 enum source { IN_counters, IN_counters_ext, IN_hw_counters };
 
-#define AS_FAMILY(name, folder, file, factor)                                                                \
+#define AS_FAMILY(name, folder, file, factor)                                                                          \
     {PER_PORT, COUNTER, "node_infiniband_" name "_total", "As node_exporter shows " #folder "/" file "."},
 #define AS_SOURCE(name, folder, file, factor) {file, IN_##folder, factor},
 
@@ -120,8 +119,7 @@ static void collect_port(struct collection *c, struct port *port)
         emit(c, &families[STATE], COUNT((uint64_t)status->state), NULL);
     if (got(c, status->physical_state, "phys_state"))
         emit(c, &families[PHYSICAL_STATE], COUNT((uint64_t)status->physical_state), NULL);
-    if (got_optional(c, folder_read(&port->home, "rate", text), "rate") &&
-        got(c, link_parse_rate(text, &rate), "rate"))
+    if (got_optional(c, folder_read(&port->home, "rate", text), "rate") && got(c, link_parse_rate(text, &rate), "rate"))
         emit(c, &families[RATE], COUNT((uint64_t)rate.bytes_per_second), NULL);
     if (folder_read_u64(folders[IN_hw_counters], "lifespan", &number) == 0)
         emit(c, &families[LIFESPAN], COUNT(number / 1000), NULL);

@@ -9,26 +9,26 @@
 
 enum { THRESHOLD = MONITORS, INFO = THRESHOLD + MONITORS };
 
-#define OF_MODULE(name, help)                                                                                \
-    {                                                                                                        \
-        PER_PORT, GAUGE, "hca_port_module_" name, help,                                                      \
-        {                                                                                                    \
-            "interface"                                                                                      \
-        }                                                                                                    \
+#define OF_MODULE(name, help)                                                                                          \
+    {                                                                                                                  \
+        PER_PORT, GAUGE, "hca_port_module_" name, help,                                                                \
+        {                                                                                                              \
+            "interface"                                                                                                \
+        }                                                                                                              \
     }
-#define OF_LANE(name, help)                                                                                  \
-    {                                                                                                        \
-        PER_PORT, GAUGE, "hca_port_module_" name, help,                                                      \
-        {                                                                                                    \
-            "interface", "lane"                                                                              \
-        }                                                                                                    \
+#define OF_LANE(name, help)                                                                                            \
+    {                                                                                                                  \
+        PER_PORT, GAUGE, "hca_port_module_" name, help,                                                                \
+        {                                                                                                              \
+            "interface", "lane"                                                                                        \
+        }                                                                                                              \
     }
-#define LIMIT(name, what)                                                                                    \
-    {                                                                                                        \
-        PER_PORT, GAUGE, "hca_port_module_" name, "The module's own limits for " what ".",                   \
-        {                                                                                                    \
-            "interface", "threshold"                                                                         \
-        }                                                                                                    \
+#define LIMIT(name, what)                                                                                              \
+    {                                                                                                                  \
+        PER_PORT, GAUGE, "hca_port_module_" name, "The module's own limits for " what ".",                             \
+        {                                                                                                              \
+            "interface", "threshold"                                                                                   \
+        }                                                                                                              \
     }
 
 static const struct family families[] = {
@@ -40,10 +40,8 @@ static const struct family families[] = {
     [THRESHOLD + MONITOR_TEMPERATURE] = LIMIT("temperature_threshold_celsius", "its temperature"),
     [THRESHOLD + MONITOR_VOLTAGE] = LIMIT("supply_threshold_volts", "its supply voltage"),
     [THRESHOLD + MONITOR_BIAS] = LIMIT("bias_threshold_amperes", "a laser's bias current"),
-    [THRESHOLD + MONITOR_TRANSMIT_POWER] =
-        LIMIT("transmit_power_threshold_watts", "the power that a lane sends"),
-    [THRESHOLD + MONITOR_RECEIVE_POWER] =
-        LIMIT("receive_power_threshold_watts", "the power that a lane receives"),
+    [THRESHOLD + MONITOR_TRANSMIT_POWER] = LIMIT("transmit_power_threshold_watts", "the power that a lane sends"),
+    [THRESHOLD + MONITOR_RECEIVE_POWER] = LIMIT("receive_power_threshold_watts", "the power that a lane receives"),
     [INFO] = {PER_PORT,
               GAUGE,
               "hca_port_module_info",
@@ -51,8 +49,7 @@ static const struct family families[] = {
               {"interface", "type", "vendor", "part", "serial"}},
 };
 
-static const char *const threshold_names[THRESHOLDS] = {"high_alarm", "low_alarm", "high_warning",
-                                                        "low_warning"};
+static const char *const threshold_names[THRESHOLDS] = {"high_alarm", "low_alarm", "high_warning", "low_warning"};
 static const char *const lane_names[MAX_MODULE_LANES] = {"0", "1", "2", "3", "4", "5", "6", "7"};
 
 struct port_state {
@@ -62,15 +59,13 @@ struct port_state {
 static void emit_module(struct collection *c, const char *interface, const struct transceiver *module)
 {
     emit(c, &families[INFO], COUNT(1),
-         LABELS(interface, module->type, if_known(module->vendor), if_known(module->part),
-                if_known(module->serial)));
+         LABELS(interface, module->type, if_known(module->vendor), if_known(module->part), if_known(module->serial)));
     for (enum monitor monitor = 0; monitor < MONITORS; monitor++) {
         const struct monitor_readings *readings = &module->monitors[monitor];
 
         for (size_t lane = 0; lane < MAX_MODULE_LANES; lane++)
             if (readings->lanes >> lane & 1)
-                emit(c, &families[monitor], REAL(readings->values[lane]),
-                     LABELS(interface, lane_names[lane]));
+                emit(c, &families[monitor], REAL(readings->values[lane]), LABELS(interface, lane_names[lane]));
         for (size_t i = 0; readings->has_thresholds && i < THRESHOLDS; i++)
             emit(c, &families[THRESHOLD + monitor], REAL(readings->thresholds[i]),
                  LABELS(interface, threshold_names[i]));

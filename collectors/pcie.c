@@ -12,22 +12,17 @@ enum { LANES, MAX_LANES, RATE, MAX_RATE, PATH_RATE, PATH_MAX_RATE, ERRORS, VIRTU
 
 static const struct family families[] = {
     [LANES] = {PER_DEVICE, GAUGE, "hca_pcie_lanes", "Width of the adapter's PCIe link."},
-    [MAX_LANES] = {PER_DEVICE, GAUGE, "hca_pcie_max_lanes",
-                   "The widest PCIe link that the adapter supports."},
+    [MAX_LANES] = {PER_DEVICE, GAUGE, "hca_pcie_max_lanes", "The widest PCIe link that the adapter supports."},
     [RATE] = {PER_DEVICE, GAUGE, "hca_pcie_rate_bytes_per_second",
               "Rate of the adapter's PCIe link in one direction, after line encoding."},
     [MAX_RATE] = {PER_DEVICE, GAUGE, "hca_pcie_max_rate_bytes_per_second",
                   "The best PCIe rate that the adapter supports, whatever its slot."},
     [PATH_RATE] = {PER_DEVICE, GAUGE, "hca_pcie_path_rate_bytes_per_second",
                    "Rate of the narrowest PCIe link between the adapter and the root."},
-    [PATH_MAX_RATE] =
-        {PER_DEVICE, GAUGE, "hca_pcie_path_max_rate_bytes_per_second",
-         "What the path to the root would carry if each link trained to the best of both ends."},
-    [ERRORS] = {PER_DEVICE,
-                COUNTER,
-                "hca_pcie_errors_total",
-                "PCIe errors that the adapter reported by AER.",
-                {"severity"}},
+    [PATH_MAX_RATE] = {PER_DEVICE, GAUGE, "hca_pcie_path_max_rate_bytes_per_second",
+                       "What the path to the root would carry if each link trained to the best of both ends."},
+    [ERRORS] =
+        {PER_DEVICE, COUNTER, "hca_pcie_errors_total", "PCIe errors that the adapter reported by AER.", {"severity"}},
     [VIRTUAL_FUNCTION] = {PER_DEVICE,
                           GAUGE,
                           "hca_pcie_virtual_function_info",
@@ -60,8 +55,8 @@ static void read_errors(const struct device *device, struct state *state)
     for (size_t i = 0; i < LENGTH(severities); i++) {
         struct tally *tally = &state->errors[i];
 
-        tally->result = tree_read_file(&device->host->sys, &text, 65536, "%s/device/%s", device->home.path,
-                                       severities[i].file);
+        tally->result =
+            tree_read_file(&device->host->sys, &text, 65536, "%s/device/%s", device->home.path, severities[i].file);
         /* One report can set several of the lines above the total. */
         if (tally->result == 0)
             tally->result = table_find_number(buffer_text(&text), severities[i].total, &tally->count);

@@ -17,21 +17,16 @@ static const struct family families[] = {
                 "hca_probe_status",
                 "1 for the result of the last attempt, or the reason why it was skipped or failed.",
                 {"status"}},
-    [SUCCESS] = {PER_PORT, GAUGE, "hca_probe_success",
-                 "Whether the last loopback run that was not skipped worked."},
-    [BANDWIDTH] =
-        {PER_PORT, GAUGE, "hca_probe_bandwidth_bytes_per_second",
-         "RDMA WRITE payload that the port moved to itself. Tests the adapter and PCIe, not the cable."},
-    [CEILING] =
-        {PER_PORT, GAUGE, "hca_probe_ceiling_bytes_per_second",
-         "The lesser of the link's data rate and PCIe's usable rate, when the bandwidth was measured."},
+    [SUCCESS] = {PER_PORT, GAUGE, "hca_probe_success", "Whether the last loopback run that was not skipped worked."},
+    [BANDWIDTH] = {PER_PORT, GAUGE, "hca_probe_bandwidth_bytes_per_second",
+                   "RDMA WRITE payload that the port moved to itself. Tests the adapter and PCIe, not the cable."},
+    [CEILING] = {PER_PORT, GAUGE, "hca_probe_ceiling_bytes_per_second",
+                 "The lesser of the link's data rate and PCIe's usable rate, when the bandwidth was measured."},
     [LATENCY] = {PER_PORT, GAUGE, "hca_probe_latency_seconds",
                  "Median time from posting a 2-byte RDMA WRITE in loopback to its completion."},
-    [TIMESTAMP] = {PER_PORT, GAUGE, "hca_probe_timestamp_seconds",
-                   "When the loopback run that is shown was made."},
-    [BYTES] =
-        {PER_PORT, COUNTER, "hca_probe_bytes_total",
-         "Payload that the probe moved, which the port's traffic counters may include in each direction."},
+    [TIMESTAMP] = {PER_PORT, GAUGE, "hca_probe_timestamp_seconds", "When the loopback run that is shown was made."},
+    [BYTES] = {PER_PORT, COUNTER, "hca_probe_bytes_total",
+               "Payload that the probe moved, which the port's traffic counters may include in each direction."},
 };
 
 static usec_t interval, initial_delay;
@@ -80,8 +75,7 @@ static usec_t up_to(usec_t limit)
     return getrandom(&random, sizeof(random), GRND_NONBLOCK) > 0 ? random % (limit + 1) : limit / 2;
 }
 
-static void log_change(const struct port *port, const struct history *history,
-                       const struct probe_report *report)
+static void log_change(const struct port *port, const struct history *history, const struct probe_report *report)
 {
     enum probe_status status = report->status;
     bool is_news = !history->attempted || status != history->status;
@@ -91,8 +85,8 @@ static void log_change(const struct port *port, const struct history *history,
                                                                             : LOG_DEBUG;
 
     if (status != PROBE_OK)
-        log_at(is_news ? level : LOG_DEBUG, "%s: the probe of port %d %s: %s", port->device->name,
-               port->number, probe_failed(status) ? "failed" : "was skipped", report->detail);
+        log_at(is_news ? level : LOG_DEBUG, "%s: the probe of port %d %s: %s", port->device->name, port->number,
+               probe_failed(status) ? "failed" : "was skipped", report->detail);
     else
         log_at(probe_failed(history->status) ? LOG_INFO : LOG_DEBUG, "%s: the probe of port %d measured %s",
                port->device->name, port->number, BIT_RATE_TEXT(probe_bandwidth(report)));

@@ -17,14 +17,7 @@ static const struct family families[] = {
 };
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-    FIELD_STATE = 3,
-    FIELD_THREADS = 20,
-    FIELD_START = 22,
-    FIELD_VIRTUAL = 23,
-    FIELD_RESIDENT = 24,
-    FIELDS
-};
+enum { FIELD_STATE = 3, FIELD_THREADS = 20, FIELD_START = 22, FIELD_VIRTUAL = 23, FIELD_RESIDENT = 24, FIELDS };
 
 /* Not --path.procfs, which may belong to another PID namespace or to a recording. */
 static const struct tree self = {.root = "/proc/self"};

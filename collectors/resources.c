@@ -14,8 +14,7 @@ static const struct family families[] = {
 static void collect(struct collection *c)
 {
     struct resource_summary summary = {0};
-    int r =
-        device_query(c->device, RDMA_NLDEV_CMD_RES_GET, false, NLDEV_ANY, take_resource_summary, &summary);
+    int r = device_query(c->device, RDMA_NLDEV_CMD_RES_GET, false, NLDEV_ANY, take_resource_summary, &summary);
 
     if (r == -EINVAL)
         log_once(LOG_INFO, "%s: the kernel does not count RDMA resources", c->device->name);

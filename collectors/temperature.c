@@ -12,21 +12,15 @@
 enum { CURRENT, WARNING, CRITICAL, READINGS };
 
 static const struct family families[] = {
-    [CURRENT] = {PER_DEVICE,
-                 GAUGE,
-                 "hca_device_temperature_celsius",
-                 "What one of the adapter's sensors reads.",
-                 {"sensor"}},
+    [CURRENT] =
+        {PER_DEVICE, GAUGE, "hca_device_temperature_celsius", "What one of the adapter's sensors reads.", {"sensor"}},
     [WARNING] = {PER_DEVICE,
                  GAUGE,
                  "hca_device_temperature_warning_celsius",
                  "The sensor's own warning limit, where it has one.",
                  {"sensor"}},
-    [CRITICAL] = {PER_DEVICE,
-                  GAUGE,
-                  "hca_device_temperature_critical_celsius",
-                  "The sensor's own critical limit.",
-                  {"sensor"}},
+    [CRITICAL] =
+        {PER_DEVICE, GAUGE, "hca_device_temperature_critical_celsius", "The sensor's own critical limit.", {"sensor"}},
 };
 
 static const char *const suffixes[READINGS] = {[CURRENT] = "input", [WARNING] = "max", [CRITICAL] = "crit"};
@@ -48,8 +42,7 @@ struct state {
 
 static bool is_taken(const struct state *state, const char *name)
 {
-    FOREACH_N (sensor, BUFFER_ITEMS(&state->sensors, struct sensor),
-               BUFFER_COUNT(&state->sensors, struct sensor))
+    FOREACH_N (sensor, BUFFER_ITEMS(&state->sensors, struct sensor), BUFFER_COUNT(&state->sensors, struct sensor))
         if (equal(sensor->name, name))
             return true;
     return false;
@@ -151,8 +144,7 @@ static void collect(struct collection *c)
     if (r < 0)
         got_optional(c, r, "the list of sensors");
 
-    FOREACH_N (sensor, BUFFER_ITEMS(&state->sensors, struct sensor),
-               BUFFER_COUNT(&state->sensors, struct sensor))
+    FOREACH_N (sensor, BUFFER_ITEMS(&state->sensors, struct sensor), BUFFER_COUNT(&state->sensors, struct sensor))
         moved |= collect_sensor(c, sensor) == -ENOENT;
     if (moved)
         state->sensors.size = 0;

@@ -1,6 +1,5 @@
 /*
- * getopt_long is no use here: it takes any prefix of a flag for the flag, and ours are prefixes of one
- * another
+ * getopt_long is no use here: it takes any prefix of a flag for the flag, and ours are prefixes of one another
  * (--collector.NAME and its --collector.NAME.OPTION).
  */
 #include "daemon/arguments.h"
@@ -106,10 +105,7 @@ static int apply_flag(const struct command *command, char **words)
     }
 
     bool uses_next = flag->argument && !equals;
-    const char *value = equals                            ? equals + 1
-                        : uses_next                       ? words[1]
-                        : starts_with(words[0], NEGATION) ? "false"
-                                                          : "true";
+    const char *value = equals ? equals + 1 : uses_next ? words[1] : starts_with(words[0], NEGATION) ? "false" : "true";
     if (!value || (uses_next && starts_with(value, "--")))
         return log_failure(-EINVAL, "--%s needs a value: %s", flag->name, flag->argument);
 
@@ -149,8 +145,7 @@ int parse_arguments(int argc, char **argv, struct invocation *ret)
         if (used < 0)
             return used;
     }
-    if (command->operand && command->operand[0] != '[' && !ret->operand && !ret->wants_help &&
-        !ret->wants_version)
+    if (command->operand && command->operand[0] != '[' && !ret->operand && !ret->wants_help && !ret->wants_version)
         return log_failure(-EINVAL, "%s needs %s; see --help", command->name, command->operand);
     return 0;
 }

@@ -23,8 +23,7 @@ void cadence_init(struct cadence *cadence, usec_t interval, usec_t now)
 
 usec_t cadence_next_poll(const struct cadence *cadence, usec_t wall_clock)
 {
-    /* Timers run on the monotonic clock, so after a small step back the poll in hand may seem still to come.
-     */
+    /* Timers run on the monotonic clock, so after a small step back the poll in hand may seem still to come. */
     return ((wall_clock + cadence->interval / 50) / cadence->interval + 1) * cadence->interval;
 }
 
@@ -33,8 +32,7 @@ void cadence_begin_poll(struct cadence *cadence, usec_t now)
     /* Scrapers that have gone are forgotten. */
     if (now - cadence->period_started >= MEMORY)
         start_period(cadence, now);
-    cadence->delay =
-        (MAX(cadence->before[0], cadence->before[1]) + MIN(cadence->after[0], cadence->after[1])) / 2;
+    cadence->delay = (MAX(cadence->before[0], cadence->before[1]) + MIN(cadence->after[0], cadence->after[1])) / 2;
 }
 
 void cadence_note_scrape(struct cadence *cadence, usec_t since_poll, bool published)

@@ -32,10 +32,8 @@ void make_room_for_kept_files(const struct host *host)
     size_t budget = MIN(limit - RESERVED_DESCRIPTORS, MOST_KEPT_FILES);
     folder_set_descriptor_budget(budget);
 
-    /* Once there are threads, each doubling of the kernel's table of descriptors waits tens of milliseconds.
-     */
+    /* Once there are threads, each doubling of the kernel's table of descriptors waits tens of milliseconds. */
     (void)host_list_devices(host, &devices);
-    int far =
-        fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(budget, (devices.count + 1) * USUAL_FILES_PER_DEVICE));
+    int far = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(budget, (devices.count + 1) * USUAL_FILES_PER_DEVICE));
     close_descriptor(&far);
 }

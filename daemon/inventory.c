@@ -135,8 +135,7 @@ void inventory_scan(struct inventory *inventory)
 
     snprintf(path, sizeof(path), "%s/" DEVICE_CLASS, inventory->plan->host->sys.root);
     int count = scandir(path, &entries, NULL, versionsort);
-    /* Without ib_core there is no such folder. Any other failure says nothing about the devices, so they
-     * stay. */
+    /* Without ib_core there is no such folder. Any other failure says nothing about the devices, so they stay. */
     int r = count >= 0 || errno == ENOENT ? reconcile(inventory, entries, (size_t)MAX(count, 0)) : -errno;
 
     for (int i = 0; i < count; i++)

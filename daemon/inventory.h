@@ -1,13 +1,11 @@
-/* The jobs for the node and for each device that is there now. It reads names only, and never opens a device.
- */
+/* The jobs for the node and for each device that is there now. It reads names only, and never opens a device. */
 #pragma once
 
 #include "daemon/job.h"
 
 #define MAX_DEVICES 4096
 
-/* One device's jobs: first its poll, then one for each collector that runs aside. Or the node's, one per
- * collector. */
+/* One device's jobs: first its poll, then one for each collector that runs aside. Or the node's, one per collector. */
 struct target {
     char *name;
     ino_t inode; /* tells a re-created device from its namesake */

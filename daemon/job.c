@@ -9,8 +9,7 @@
 
 static void run_task(struct job *job, struct task *task, struct builder *builder)
 {
-    struct collection c = {
-        .host = job->host, .device = job->device, .only_run = job->only_once, .builder = builder};
+    struct collection c = {.host = job->host, .device = job->device, .only_run = job->only_once, .builder = builder};
     struct block *block = instance_run(&task->instance, &c);
 
     task->not_before = c.again_in ? c.now + c.again_in : 0;
@@ -46,8 +45,7 @@ struct job *job_new(const struct plan *plan, const char *device, collector_set m
     job->only_once = plan->only_once;
     for (size_t i = 0; i < collector_count; i++)
         if (members & COLLECTOR_BIT(i))
-            job->tasks[job->task_count++] =
-                (struct task){.collector = i, .instance.collector = collectors[i]};
+            job->tasks[job->task_count++] = (struct task){.collector = i, .instance.collector = collectors[i]};
     if (device && !(job->device = device_new(plan->host, device))) {
         free(job);
         return NULL;
@@ -76,8 +74,7 @@ static bool schedule_task(struct task *task, const struct plan *plan, usec_t pol
 
     task->interval = MAX(configured ? configured : collector->interval, plan->interval);
     task->patience = MAX(MAX(collector->patience, plan->interval), LEAST_PATIENCE);
-    /* Slow collectors keep to the wall clock too. After a reload, the old samples would expire by the old
-     * interval. */
+    /* Slow collectors keep to the wall clock too. After a reload, the old samples would expire by the old interval. */
     task->due = task->not_before ? now >= task->not_before
                                  : task->interval != before || task->last_poll / before != poll_time / before;
     if (task->due)
@@ -126,8 +123,7 @@ static void log_changes(const struct job *job, struct task *task)
 
     task->clean_runs = *problem ? 0 : task->clean_runs + 1;
     if (*problem && (!task->logged_problem || (failed && !task->logged_failure))) {
-        log_warning("%s: collector %s %s %s", subject(job), collector, failed ? "failed on" : "lost",
-                    problem);
+        log_warning("%s: collector %s %s %s", subject(job), collector, failed ? "failed on" : "lost", problem);
         task->logged_problem = true;
         task->logged_failure = failed;
     } else if (task->logged_problem && task->clean_runs >= CLEAN_RUNS_TO_RECOVER) {

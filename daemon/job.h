@@ -48,13 +48,11 @@ struct job *job_new(const struct plan *plan, const char *device, collector_set m
 /* Only while it is not busy. */
 void job_free(struct job *job);
 
-/* Submits it if it is idle and a collector is due in the poll of that wall-clock time. Returns whether it
- * did. */
+/* Submits it if it is idle and a collector is due in the poll of that wall-clock time. Returns whether it did. */
 bool job_submit_if_due(struct job *job, struct workers *workers, usec_t poll_time, usec_t now);
 
 bool job_found_device_answering(const struct job *job);
 bool job_is_stalled(const struct job *job, usec_t now);
 
-/* Takes new results from the slots, which invalidates earlier reports, and appends a report for each
- * collector. */
+/* Takes new results from the slots, which invalidates earlier reports, and appends a report for each collector. */
 void job_report(struct job *job, usec_t now, struct buffer *reports);

@@ -15,8 +15,7 @@ static void set_up_process(void)
         if (fcntl(fd, F_GETFD) < 0)
             (void)open("/dev/null", O_RDWR);
 
-    /* Workers allocate what the loop frees, and an arena for each would keep memory that one needs only once.
-     */
+    /* Workers allocate what the loop frees, and an arena for each would keep memory that one needs only once. */
     mallopt(M_ARENA_MAX, 1);
 }
 

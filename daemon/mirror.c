@@ -43,8 +43,7 @@ static bool is_within(const char *path, const char *folder)
     return starts_with(path, folder) && (path[strlen(folder)] == '/' || path[strlen(folder)] == '\0');
 }
 
-/* Where in the folder a source belongs. Such places begin with a slash, apart from "" for the folder itself.
- */
+/* Where in the folder a source belongs. Such places begin with a slash, apart from "" for the folder itself. */
 static int find_place(const struct mirror *mirror, const char *source, char place[static PATH_MAX])
 {
     FOREACH (tree, mirror->trees)

@@ -1,6 +1,6 @@
 /*
- * Rebuilds parts of a host's trees in a folder, as FOLDER/sys, FOLDER/proc and FOLDER itself. Every link that
- * it makes is relative and ends inside the folder, and it never writes through one.
+ * Rebuilds parts of a host's trees in a folder, as FOLDER/sys, FOLDER/proc and FOLDER itself. Every link that it makes
+ * is relative and ends inside the folder, and it never writes through one.
  */
 #pragma once
 
@@ -19,8 +19,7 @@ struct mirror {
 int mirror_init(struct mirror *mirror, const struct host *host, int folder);
 void mirror_done(struct mirror *mirror);
 
-/* Adds what was seen in one of the host's trees, with the links that lead there. What is already there stays.
- */
+/* Adds what was seen in one of the host's trees, with the links that lead there. What is already there stays. */
 int mirror_add(const struct mirror *mirror, const struct tree *tree, const struct sighting *sighting);
 
 /* Adds a file that has no source. */

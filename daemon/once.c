@@ -46,8 +46,7 @@ static struct ending run_errand(const struct plan *plan, struct errand *errand, 
     return ending;
 }
 
-static _Noreturn void be_child(const struct plan *plan, struct errand *errand, int failure_status,
-                               int to_parent)
+static _Noreturn void be_child(const struct plan *plan, struct errand *errand, int failure_status, int to_parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (errand->quiet) {

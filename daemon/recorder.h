@@ -1,5 +1,4 @@
-/* Remembers what collectors see in a host's trees. It keeps all in memory, so a slow disk cannot stall a
- * poll. */
+/* Remembers what collectors see in a host's trees. It keeps all in memory, so a slow disk cannot stall a poll. */
 #pragma once
 
 #include <pthread.h>

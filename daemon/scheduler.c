@@ -171,8 +171,7 @@ void scheduler_note_scrape(struct scheduler *scheduler, usec_t now)
     cadence_note_scrape(&scheduler->cadence, now - scheduler->polled_at, scheduler->published);
 }
 
-int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_view, void *data,
-                  struct scheduler **ret)
+int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_view, void *data, struct scheduler **ret)
 {
     struct scheduler *scheduler = calloc(1, sizeof(*scheduler));
 
@@ -196,8 +195,8 @@ int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_v
     if (r >= 0)
         r = timer_new(event, &scheduler->publish_timer, on_publish, scheduler);
     if (r >= 0)
-        r = sd_event_add_io(event, &scheduler->progress, workers_progress_fd(scheduler->workers), EPOLLIN,
-                            on_progress, scheduler);
+        r = sd_event_add_io(event, &scheduler->progress, workers_progress_fd(scheduler->workers), EPOLLIN, on_progress,
+                            scheduler);
     if (r < 0) {
         scheduler_free(scheduler);
         return r;

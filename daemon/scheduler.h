@@ -11,11 +11,9 @@ struct scheduler;
 typedef void publisher(const struct view *view, void *data);
 
 /* Begins the first poll at once. `plan` must outlive the scheduler. */
-int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish, void *data,
-                  struct scheduler **ret);
+int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish, void *data, struct scheduler **ret);
 
-/* False if a worker is stuck in the kernel. The caller must then leave by _exit(), freeing neither plan nor
- * host. */
+/* False if a worker is stuck in the kernel. The caller must then leave by _exit(), freeing neither plan nor host. */
 bool scheduler_free(struct scheduler *scheduler);
 
 /* Lets publication keep clear of scrapes; see daemon/cadence.h. */

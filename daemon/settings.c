@@ -45,8 +45,7 @@ static const char *parse_log_level(const char *text, void *target)
         const char *name;
         int level;
     } levels[] = {
-        {"debug", LOG_DEBUG},     {"info", LOG_INFO}, {"warn", LOG_WARNING},
-        {"warning", LOG_WARNING}, {"error", LOG_ERR},
+        {"debug", LOG_DEBUG}, {"info", LOG_INFO}, {"warn", LOG_WARNING}, {"warning", LOG_WARNING}, {"error", LOG_ERR},
     };
 
     FOREACH (level, levels)
@@ -95,8 +94,7 @@ const struct flag general_flags[] = {
     {"collector.disable-defaults", NULL, NULL, flag_switch, &disable_defaults,
      "Run only the collectors that are named"},
     {"path.sysfs", "DIR", "/sys", flag_text, &sysfs, "A mounted sysfs, or a recording of one"},
-    {"path.procfs", "DIR", NULL, flag_text, &procfs,
-     "procfs (default: /proc, or proc beside a recording's sys)"},
+    {"path.procfs", "DIR", NULL, flag_text, &procfs, "procfs (default: /proc, or proc beside a recording's sys)"},
     {"path.rootfs", "DIR", NULL, flag_text, &rootfs,
      "The node's root folder (default: /, or the folder that holds a recording's sys)"},
     {"log.level", "LEVEL", "info", parse_log_level, &log_level, "debug, info, warn or error"},

@@ -21,8 +21,7 @@ const char *settings_config_file(void);
 int settings_load_config(struct plan *plan, struct config *config);
 void settings_apply_config(struct plan *plan, const struct config *config);
 
-/* For the history and for the socket. A recording gets NULL, and never the machine's own, unless one is set.
- */
+/* For the history and for the socket. A recording gets NULL, and never the machine's own, unless one is set. */
 const char *settings_state_directory(const struct host *host);
 const char *settings_runtime_directory(const struct host *host);
 /* Whether the command line names it. */

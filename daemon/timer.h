@@ -6,8 +6,7 @@
 #include "lib/clock.h"
 
 /* The timer starts unarmed. */
-static inline int timer_new(sd_event *event, sd_event_source **ret, sd_event_time_handler_t handler,
-                            void *data)
+static inline int timer_new(sd_event *event, sd_event_source **ret, sd_event_time_handler_t handler, void *data)
 {
     /* An accuracy of 0 would mean 250 ms of slack. */
     int r = sd_event_add_time(event, ret, CLOCK_MONOTONIC, NEVER, 1, handler, data);

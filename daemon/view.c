@@ -16,8 +16,7 @@ const struct family exporter_families[] = {
                         "The verdict on the node: 0 healthy, 1 warning, 2 critical, 3 could not tell."},
     [FAMILY_CONFIG_LOADED] = {PER_NODE, GAUGE, "hca_exporter_config_last_reload_successful",
                               "0 while the configuration file is bad and an earlier one is in use."},
-    [BUILD_INFO] =
-        {PER_NODE, GAUGE, "hca_exporter_build_info", "The exporter's version.", {"version", "revision"}},
+    [BUILD_INFO] = {PER_NODE, GAUGE, "hca_exporter_build_info", "The exporter's version.", {"version", "revision"}},
     [RECORDING] = {PER_NODE, GAUGE, "hca_exporter_recording",
                    "1 if the values come from a recording or a sample tree, and not from this machine."},
     [SUCCESS] = {PER_NODE,

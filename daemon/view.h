@@ -13,8 +13,7 @@ struct report {
     bool stalled;              /* its worker is stuck in a read */
 };
 
-/* Valid until the next publication. A device's reports lie together; those with nothing to say are left out.
- */
+/* Valid until the next publication. A device's reports lie together; those with nothing to say are left out. */
 struct view {
     const struct host *host;
     const struct report *reports;

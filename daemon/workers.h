@@ -1,6 +1,6 @@
 /*
- * Threads for all that can block. One is enough while work is quick; more start only when it drags, so that a
- * read stuck in the kernel holds up nothing else. Every function here belongs to the event loop's thread.
+ * Threads for all that can block. One is enough while work is quick; more start only when it drags, so that a read
+ * stuck in the kernel holds up nothing else. Every function here belongs to the event loop's thread.
  */
 #pragma once
 

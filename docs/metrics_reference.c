@@ -1,5 +1,4 @@
-/* Prints metrics.md from the tables of families; with any argument, one made-up sample of each family
- * instead. */
+/* Prints metrics.md from the tables of families; with any argument, one made-up sample of each family instead. */
 #include <stdio.h>
 
 #include "daemon/view.h"

@@ -1,5 +1,4 @@
-/* Waits longer and longer, counted in polls, before repeating what failed: a failing read may fill the kernel
- * log. */
+/* Waits longer and longer, counted in polls, before repeating what failed: a failing read may fill the kernel log. */
 #pragma once
 
 #include "lib/base.h"
@@ -21,15 +20,13 @@ struct backoff {
 /* 0 if it is time to try; otherwise the error of the last try. */
 static inline int backoff_check(const struct backoff *backoff, const struct rounds *rounds)
 {
-    bool waiting =
-        backoff->failed_in > rounds->forgiven && rounds->current < backoff->failed_in + backoff->wait;
+    bool waiting = backoff->failed_in > rounds->forgiven && rounds->current < backoff->failed_in + backoff->wait;
 
     return waiting ? backoff->error : 0;
 }
 
 /* Records the result of a try, and returns it. */
-static inline int backoff_record(struct backoff *backoff, const struct rounds *rounds, int result,
-                                 unsigned longest)
+static inline int backoff_record(struct backoff *backoff, const struct rounds *rounds, int result, unsigned longest)
 {
     if (result < 0)
         *backoff = (struct backoff){rounds->current, MIN(MAX(backoff->wait * 2, 1), longest), result};

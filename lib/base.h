@@ -11,9 +11,9 @@
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator. */
-#define FOREACH_N(item, array, count)                                                                        \
-    for (__typeof__((array)[0]) *item = (array), *item##_end = (count) ? item + (count) : item;              \
-         item != item##_end; item++)
+#define FOREACH_N(item, array, count)                                                                                  \
+    for (__typeof__((array)[0]) *item = (array), *item##_end = (count) ? item + (count) : item; item != item##_end;    \
+         item++)
 #define FOREACH(item, array) FOREACH_N (item, array, LENGTH(array))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -26,11 +26,11 @@
 #define AUTO_CLOSE CLEANUP(close_descriptor)
 
 /* Moves a pointer out of a variable, so that its cleanup leaves it alone. */
-#define TAKE(variable)                                                                                       \
-    __extension__({                                                                                          \
-        __typeof__(variable) taken = (variable);                                                             \
-        (variable) = NULL;                                                                                   \
-        taken;                                                                                               \
+#define TAKE(variable)                                                                                                 \
+    __extension__({                                                                                                    \
+        __typeof__(variable) taken = (variable);                                                                       \
+        (variable) = NULL;                                                                                             \
+        taken;                                                                                                         \
     })
 
 static inline void free_pointer(void *pointer)

@@ -1,9 +1,9 @@
 #include "lib/counter.h"
 
 /*
- * A wrap and a reset both look like a fall. It was a wrap if the top was within reach: near in itself, or
- * near for a counter that runs as fast as this one was seen to. Any other fall counts as a reset, which may
- * lose counts but invents none.
+ * A wrap and a reset both look like a fall. It was a wrap if the top was within reach: near in itself, or near for a
+ * counter that runs as fast as this one was seen to. Any other fall counts as a reset, which may lose counts but
+ * invents none.
  */
 static bool wrapped(const struct counter *counter, uint64_t reading, unsigned wrap_bits)
 {

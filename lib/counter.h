@@ -1,5 +1,4 @@
-/* Turns the readings of a hardware counter, which may wrap or be cleared, into a 64-bit total that only
- * rises. */
+/* Turns the readings of a hardware counter, which may wrap or be cleared, into a 64-bit total that only rises. */
 #pragma once
 
 #include "lib/base.h"
@@ -24,9 +23,9 @@ uint64_t counter_update(struct counter *counter, uint64_t reading, unsigned wrap
 uint64_t counter_rebase(struct counter *counter, uint64_t reading);
 
 /*
- * One count that can be read in two ways, such as a 16-bit and a 64-bit register. Either may stick, be
- * cleared or be out of reach for a time, and the other then makes up for it. What both saw is counted once,
- * provided that readings are given in the order in which they were made.
+ * One count that can be read in two ways, such as a 16-bit and a 64-bit register. Either may stick, be cleared or be
+ * out of reach for a time, and the other then makes up for it. What both saw is counted once, provided that readings
+ * are given in the order in which they were made.
  */
 struct twin_counter {
     uint64_t total;

@@ -86,11 +86,9 @@ static bool offends(const char *word, bool ends_name)
 {
     static const char never[] = " s ms us ns sec b kb mb gb tb pb m h d counter gauge histogram summary ";
     static const char not_last[] = " total count sum bucket ";
-    static const char odd_units[] =
-        " minutes hours days weeks kelvins fahrenheit rankine inches yards miles bits"
-        " calories pounds ounces ";
-    static const char base_units[] =
-        " amperes bytes celsius grams joules kelvin meters metres seconds volts ";
+    static const char odd_units[] = " minutes hours days weeks kelvins fahrenheit rankine inches yards miles bits"
+                                    " calories pounds ounces ";
+    static const char base_units[] = " amperes bytes celsius grams joules kelvin meters metres seconds volts ";
     static const char *const scales[] = {"pico",  "nano", "micro", "milli", "centi", "deci", "deca",
                                          "hecto", "kilo", "kibi",  "mega",  "mibi",  "mebi", "giga",
                                          "gibi",  "tera", "tebi",  "peta",  "pebi"};
@@ -255,8 +253,7 @@ static bool collides(const struct naming *earlier, const struct naming *naming)
            (!*naming->counter->index || equal(earlier->counter->index, naming->counter->index));
 }
 
-int name_driver_counters(struct driver_counter *counters, size_t count, enum metric_subject subject,
-                         bool mellanox)
+int name_driver_counters(struct driver_counter *counters, size_t count, enum metric_subject subject, bool mellanox)
 {
     AUTO_FREE struct naming *namings = calloc(count + 1, sizeof(*namings));
     bool bnxt = is_from_bnxt(counters, count);
@@ -279,8 +276,7 @@ int name_driver_counters(struct driver_counter *counters, size_t count, enum met
         size_t length = strlen(naming->stem);
 
         if (i > 0 && collides(naming - 1, naming))
-            snprintf(naming->stem + length, sizeof(naming->stem) - length, "_x%08x",
-                     fnv1a(naming->counter->name));
+            snprintf(naming->stem + length, sizeof(naming->stem) - length, "_x%08x", fnv1a(naming->counter->name));
         naming->counter->family = family_for(naming->stem, naming->counter->is_gauge, subject);
     }
     return 0;

@@ -115,15 +115,13 @@ static enum vendor find_vendor(struct device *device)
     static const struct {
         const char *prefix;
         enum vendor vendor;
-    } known[] = {
-        {"mlx", VENDOR_MELLANOX}, {"MT", VENDOR_MELLANOX}, {"hfi1", VENDOR_HFI1}, {"bnxt", VENDOR_BNXT}};
+    } known[] = {{"mlx", VENDOR_MELLANOX}, {"MT", VENDOR_MELLANOX}, {"hfi1", VENDOR_HFI1}, {"bnxt", VENDOR_BNXT}};
     char type[VALUE_SIZE];
 
     /* Names can be changed, so they count only where there is no driver link, as in many recordings. */
     (void)folder_read(&device->home, "hca_type", type);
     FOREACH (row, known)
-        if (starts_with(*device->driver ? device->driver : device->name, row->prefix) ||
-            starts_with(type, row->prefix))
+        if (starts_with(*device->driver ? device->driver : device->name, row->prefix) || starts_with(type, row->prefix))
             return row->vendor;
     return VENDOR_OTHER;
 }
@@ -143,8 +141,7 @@ static void identify(struct device *device)
     device->is_virtual = tree_read_link(sys, link, "%s/device/physfn", home) == 0 || is_sub_function ||
                          tree_has(sys, "%s/device/physfn", home);
     const char *physical = is_sub_function ? device->pci_address : basename(link);
-    text_copy(device->physical_address, sizeof(device->physical_address),
-              is_pci_address(physical) ? physical : "");
+    text_copy(device->physical_address, sizeof(device->physical_address), is_pci_address(physical) ? physical : "");
 }
 
 void device_begin_poll(struct device *device)
@@ -210,8 +207,7 @@ static int match_device(const struct nldev_fields *fields, void *data)
 /* A poll can last minutes, so its start says nothing about whether ib_core is still loaded. */
 static bool may_open_netlink(struct device *device)
 {
-    return device->host->live &&
-           (device->netlink.socket || tree_has(&device->host->sys, "%s", device->home.path));
+    return device->host->live && (device->netlink.socket || tree_has(&device->host->sys, "%s", device->home.path));
 }
 
 static bool find_index(struct device *device)
@@ -234,11 +230,9 @@ bool device_is_subdevice(struct device *device)
     return find_index(device) && device->is_subdevice;
 }
 
-int device_query(struct device *device, unsigned command, bool dump, uint32_t port, nldev_handler *handle,
-                 void *data)
+int device_query(struct device *device, unsigned command, bool dump, uint32_t port, nldev_handler *handle, void *data)
 {
     if (!find_index(device) || !may_open_netlink(device))
         return -ENOSYS;
-    return nldev_query(&device->netlink, &(struct nldev_request){command, dump, device->index, port}, handle,
-                       data);
+    return nldev_query(&device->netlink, &(struct nldev_request){command, dump, device->index, port}, handle, data);
 }

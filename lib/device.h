@@ -66,7 +66,5 @@ bool port_is_present(struct port *port);
 /* A sub-device, such as the SMI device of a planarized adapter, shows its parent's counters a second time. */
 bool device_is_subdevice(struct device *device);
 
-/* Asks RDMA netlink about this device; `port` may be NLDEV_ANY. -ENOSYS where netlink cannot be used for it.
- */
-int device_query(struct device *device, unsigned command, bool dump, uint32_t port, nldev_handler *handle,
-                 void *data);
+/* Asks RDMA netlink about this device; `port` may be NLDEV_ANY. -ENOSYS where netlink cannot be used for it. */
+int device_query(struct device *device, unsigned command, bool dump, uint32_t port, nldev_handler *handle, void *data);

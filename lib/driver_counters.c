@@ -86,9 +86,9 @@ static int take_counters(const struct nldev_fields *fields, void *set)
 }
 
 /*
- * On mlx5 any read after the cache has expired refreshes the whole set, but only this counter renews the
- * cache. Without it first, each file would cost three firmware commands. Once the cache may have run out, it
- * goes before every file, which is free while the cache holds.
+ * On mlx5 any read after the cache has expired refreshes the whole set, but only this counter renews the cache. Without
+ * it first, each file would cost three firmware commands. Once the cache may have run out, it goes before every file,
+ * which is free while the cache holds.
  */
 void keep_counter_cache_warm(struct folder *files, usec_t *started)
 {
@@ -144,8 +144,7 @@ static void add_up(struct driver_counters *set)
     }
 }
 
-static int finish(struct driver_counters *set, const struct device *device, enum metric_subject subject,
-                  int r)
+static int finish(struct driver_counters *set, const struct device *device, enum metric_subject subject, int r)
 {
     if (r == 0 && set->has_new_names) {
         r = name_driver_counters(BUFFER_ITEMS(&set->list, struct driver_counter),
@@ -181,8 +180,8 @@ int port_read_driver_counters(struct port *port)
 }
 
 /*
- * A sysfs mounted in another network namespace shows a copy of each device. Reading the copy's hw_counters
- * crashes some kernels (CVE-2025-22089). A copy is known by its ports, which have no counters of either kind.
+ * A sysfs mounted in another network namespace shows a copy of each device. Reading the copy's hw_counters crashes some
+ * kernels (CVE-2025-22089). A copy is known by its ports, which have no counters of either kind.
  */
 static bool is_surely_no_copy(struct device *device)
 {

@@ -34,8 +34,8 @@ struct driver_counters {
     struct backoff netlink;
 };
 
-#define EACH_COUNTER(counter, set)                                                                           \
-    FOREACH_N (counter, BUFFER_ITEMS(&(set)->list, struct driver_counter),                                   \
+#define EACH_COUNTER(counter, set)                                                                                     \
+    FOREACH_N (counter, BUFFER_ITEMS(&(set)->list, struct driver_counter),                                             \
                BUFFER_COUNT(&(set)->list, struct driver_counter))
 
 int driver_counters_init(struct driver_counters *set, struct folder *parent);

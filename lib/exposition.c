@@ -85,8 +85,7 @@ static void sort_groups(struct groups *groups)
         qsort(groups->slots, count, sizeof(*groups->slots), compare_groups);
 }
 
-/* The put_ functions write into reserved room and return their end. printf would be most of a render's cost.
- */
+/* The put_ functions write into reserved room and return their end. printf would be most of a render's cost. */
 static char *put_digits(char *at, uint64_t number, size_t at_least)
 {
     char digits[NUMBER_SIZE];

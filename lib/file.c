@@ -56,8 +56,7 @@ void remove_unfinished(const char *path)
     snprintf(prefix, sizeof(prefix), "%s" UNFINISHED, basename(path));
     (void)tree_list(&tree, &names, ".");
     FOREACH_N (name, names.items, names.count)
-        if (starts_with(*name, prefix) &&
-            snprintf(stray, sizeof(stray), "%s/%s", tree.root, *name) < PATH_MAX)
+        if (starts_with(*name, prefix) && snprintf(stray, sizeof(stray), "%s/%s", tree.root, *name) < PATH_MAX)
             unlink(stray);
 }
 

@@ -215,8 +215,7 @@ static int look_up(struct folder *folder, const char *name, struct folder_entry 
     if (r < 0 || folder->count == 0)
         return r < 0 ? r : -ENOENT;
 
-    struct folder_entry *last = &folder->entries[folder->last_asked],
-                        *entry = &folder->entries[last->successor];
+    struct folder_entry *last = &folder->entries[folder->last_asked], *entry = &folder->entries[last->successor];
     if (!equal(entry->name, name) && !(entry = find(folder, name)))
         return -ENOENT;
     folder->last_asked = last->successor = (uint32_t)(entry - folder->entries);

@@ -1,7 +1,7 @@
 /*
- * A sysfs folder that is read on every poll. Its files stay open, which saves the path walk and pins no
- * module; a number is read at most once per poll, whoever asks; and a file whose read fails is left alone for
- * a while. One thread uses a folder at a time.
+ * A sysfs folder that is read on every poll. Its files stay open, which saves the path walk and pins no module; a
+ * number is read at most once per poll, whoever asks; and a file whose read fails is left alone for a while. One thread
+ * uses a folder at a time.
  */
 #pragma once
 
@@ -40,8 +40,7 @@ struct folder {
 void folder_set_descriptor_budget(size_t count);
 
 /* Neither touches the file system. A folder must not move while it has children. */
-int folder_init(struct folder *folder, const struct tree *tree, const struct rounds *rounds,
-                const char *path);
+int folder_init(struct folder *folder, const struct tree *tree, const struct rounds *rounds, const char *path);
 int folder_init_child(struct folder *folder, struct folder *parent, const char *name);
 void folder_done(struct folder *folder);
 

@@ -1,5 +1,4 @@
-/* One line per message on standard error, with a priority that the journal understands. Any thread may log.
- */
+/* One line per message on standard error, with a priority that the journal understands. Any thread may log. */
 #pragma once
 
 #include <stdatomic.h>
@@ -22,11 +21,11 @@ void log_at(int level, const char *format, ...) PRINTF_LIKE(2);
 #define log_failure(error, ...) (log_error(__VA_ARGS__), (error))
 
 /* For a fallback that would otherwise be announced on every poll of every device. */
-#define log_once(level, ...)                                                                                 \
-    do {                                                                                                     \
-        static atomic_flag said = ATOMIC_FLAG_INIT;                                                          \
-        if (!atomic_flag_test_and_set(&said))                                                                \
-            log_at(level, __VA_ARGS__);                                                                      \
+#define log_once(level, ...)                                                                                           \
+    do {                                                                                                               \
+        static atomic_flag said = ATOMIC_FLAG_INIT;                                                                    \
+        if (!atomic_flag_test_and_set(&said))                                                                          \
+            log_at(level, __VA_ARGS__);                                                                                \
     } while (0)
 
 /* Describes a negative errno, in the senses that this program gives to some of them. */

@@ -4,8 +4,7 @@
 
 #include "lib/text.h"
 
-/* Label values lie one after another, each terminated. Clean text has no control character, so one can mark.
- */
+/* Label values lie one after another, each terminated. Clean text has no control character, so one can mark. */
 static const char absent[] = "\1";
 
 const char *sample_device(const struct block *block, const struct sample *sample)
@@ -48,8 +47,7 @@ void builder_set_device(struct builder *builder, const char *device)
     builder->device = add_string(builder, device);
 }
 
-void builder_add(struct builder *builder, const struct family *family, struct value value,
-                 const char *const *labels)
+void builder_add(struct builder *builder, const struct family *family, struct value value, const char *const *labels)
 {
     const struct sample sample = {
         .family = family,

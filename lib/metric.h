@@ -79,8 +79,7 @@ struct builder {
 /* Whom the samples that follow are about. */
 void builder_set_device(struct builder *builder, const char *device);
 /* `labels` may be NULL. A value that is not finite is unknown, and dropped. */
-void builder_add(struct builder *builder, const struct family *family, struct value value,
-                 const char *const *labels);
+void builder_add(struct builder *builder, const struct family *family, struct value value, const char *const *labels);
 /* Returns the block, or NULL without memory, and empties the builder for the next. */
 struct block *builder_seal(struct builder *builder, const char *problem);
 void builder_done(struct builder *builder);

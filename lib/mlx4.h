@@ -1,5 +1,4 @@
-/* How much memory an mlx4 adapter can register. Its table of page addresses is sized when the driver loads.
- */
+/* How much memory an mlx4 adapter can register. Its table of page addresses is sized when the driver loads. */
 #pragma once
 
 #include "lib/host.h"

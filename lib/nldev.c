@@ -4,8 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-/* The kernel fills no dump message beyond the reader's buffer, and builds other replies in at most this much.
- */
+/* The kernel fills no dump message beyond the reader's buffer, and builds other replies in at most this much. */
 #define REPLY_SIZE 8192
 #define LAST_ERRNO 4095
 
@@ -51,8 +50,7 @@ const char *nldev_string(const struct nldev_fields *fields, unsigned type)
 {
     const struct nlattr *attribute = fields->by_type[type];
 
-    return attribute && mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) == 0 ? mnl_attr_get_str(attribute)
-                                                                               : NULL;
+    return attribute && mnl_attr_validate(attribute, MNL_TYPE_NUL_STRING) == 0 ? mnl_attr_get_str(attribute) : NULL;
 }
 
 struct walk {
@@ -116,22 +114,19 @@ static bool has_huge_message(const struct nlmsghdr *message, int left)
     return false;
 }
 
-int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence,
-                       const struct nldev_reader *reader)
+int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence, const struct nldev_reader *reader)
 {
     mnl_cb_t endings[] = {[NLMSG_ERROR] = visit_ending, [NLMSG_DONE] = visit_ending};
     struct walk walk = {*reader, 0};
 
     if (has_huge_message(datagram, (int)size))
         return -EBADMSG;
-    if (mnl_cb_run2(datagram, size, sequence, 0, visit_message, &walk, endings, LENGTH(endings)) ==
-        MNL_CB_ERROR)
+    if (mnl_cb_run2(datagram, size, sequence, 0, visit_message, &walk, endings, LENGTH(endings)) == MNL_CB_ERROR)
         return -errno;
     return walk.result;
 }
 
-int nldev_exchange(struct mnl_socket *socket, const struct nlmsghdr *request,
-                   const struct nldev_reader *reader)
+int nldev_exchange(struct mnl_socket *socket, const struct nlmsghdr *request, const struct nldev_reader *reader)
 {
     _Alignas(struct nlmsghdr) char datagram[REPLY_SIZE];
     int r;

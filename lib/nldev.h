@@ -1,6 +1,6 @@
 /*
- * Queries over RDMA netlink. An open socket pins ib_core, so none outlives a poll. ethtool's netlink is
- * framed in the same way, and borrows the parsing and the exchange.
+ * Queries over RDMA netlink. An open socket pins ib_core, so none outlives a poll. ethtool's netlink is framed in the
+ * same way, and borrows the parsing and the exchange.
  */
 #pragma once
 
@@ -39,11 +39,9 @@ struct nldev_reader {
 };
 
 /* Takes one datagram. Returns 0 if more may follow, 1 at the end, or the kernel's or the handler's error. */
-int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence,
-                       const struct nldev_reader *reader);
+int nldev_take_replies(const void *datagram, size_t size, uint32_t sequence, const struct nldev_reader *reader);
 /* Sends a request on a non-blocking socket and takes the replies. Returns as the last of those calls did. */
-int nldev_exchange(struct mnl_socket *socket, const struct nlmsghdr *request,
-                   const struct nldev_reader *reader);
+int nldev_exchange(struct mnl_socket *socket, const struct nlmsghdr *request, const struct nldev_reader *reader);
 
 /* Enough for any request of ours. */
 #define NLDEV_REQUEST_SIZE 256
@@ -61,8 +59,8 @@ struct nldev {
 };
 
 /*
- * Calls `handle` for each reply. Blocks for as long as the driver does. Opening the socket would load
- * ib_core, so call this only for a device that was just seen in sysfs.
+ * Calls `handle` for each reply. Blocks for as long as the driver does. Opening the socket would load ib_core, so call
+ * this only for a device that was just seen in sysfs.
  */
 int nldev_query(struct nldev *nldev, const struct nldev_request *request, nldev_handler *handle, void *data);
 void nldev_close(struct nldev *nldev);

@@ -51,8 +51,7 @@ bool ofed_versions_agree(const char *loaded, const char *installed)
 }
 
 /* A kernel without a folder has no modules, unless all are hidden from us, as in a container or a sandbox. */
-static int judge_missing_index(const struct host *host, const char *kernel_release,
-                               struct ofed_modules *modules)
+static int judge_missing_index(const struct host *host, const char *kernel_release, struct ofed_modules *modules)
 {
     CLEANUP(names_done) struct names kernels = {0};
     int r = tree_list(&host->root, &kernels, "lib/modules");
@@ -77,8 +76,7 @@ int ofed_find_modules(const struct host *host, const char *kernel_release, struc
         return judge_missing_index(host, kernel_release, modules);
     if (r < 0 || is_unchanged(&status, &modules->index))
         return r;
-    r = tree_read_file(&host->root, &index, LONGEST_MODULE_INDEX, "lib/modules/%s/modules.dep",
-                       kernel_release);
+    r = tree_read_file(&host->root, &index, LONGEST_MODULE_INDEX, "lib/modules/%s/modules.dep", kernel_release);
     /* All of OFED's modules depend on this one, whether they came by DKMS, a package or weak-updates. */
     if (r == 0)
         *modules = (struct ofed_modules){status, strstr(buffer_text(&index), "/mlx_compat.ko")};

@@ -10,8 +10,7 @@ int ofed_parse_info(const char *script, char version[static VERSION_SIZE]);
 /* -ENOENT where OFED is not installed. */
 int ofed_read_installed_version(const struct host *host, char version[static VERSION_SIZE]);
 
-/* Whether two versions name one release. A module's stops short of its package's: 5.8-3.0.7 for 5.8-3.0.7.0.
- */
+/* Whether two versions name one release. A module's stops short of its package's: 5.8-3.0.7 for 5.8-3.0.7.0. */
 bool ofed_versions_agree(const char *loaded, const char *installed);
 
 /* Zeroed at first. It spares reading a large file again while that stays the same. */

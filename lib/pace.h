@@ -10,8 +10,7 @@ struct pace {
     usec_t latest; /* monotonic */
 };
 
-/* Call on each run. True once in `runs`, and however slow the polls are, as often as at the default interval.
- */
+/* Call on each run. True once in `runs`, and however slow the polls are, as often as at the default interval. */
 static inline bool pace_is_due(struct pace *pace, usec_t now, unsigned runs)
 {
     const usec_t default_interval = 5 * SECOND;

@@ -52,8 +52,7 @@ int pci_find_rdma_functions(const struct tree *sys, bool with_virtual, struct na
     int r = tree_list(sys, &all, FUNCTIONS);
 
     FOREACH_N (address, all.items, all.count)
-        if (r == 0 && is_pci_address(*address) &&
-            (with_virtual || !tree_has(sys, FUNCTIONS "/%s/physfn", *address)) &&
+        if (r == 0 && is_pci_address(*address) && (with_virtual || !tree_has(sys, FUNCTIONS "/%s/physfn", *address)) &&
             can_carry_rdma(sys, *address))
             r = names_add(addresses, *address);
     return r;

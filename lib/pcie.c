@@ -49,8 +49,7 @@ static struct pcie_link read_link(const struct tree *sys, const char *function, 
     return (struct pcie_link){pcie_parse_speed(speed), lanes <= most_lanes ? (unsigned)lanes : 0};
 }
 
-/* What two ends can do together, as far as they say. Never less than `now`: virtual bridges make theirs up.
- */
+/* What two ends can do together, as far as they say. Never less than `now`: virtual bridges make theirs up. */
 static struct pcie_link best_between(struct pcie_link a, struct pcie_link b, struct pcie_link now)
 {
     if (pcie_rate(a) == 0)
@@ -59,8 +58,7 @@ static struct pcie_link best_between(struct pcie_link a, struct pcie_link b, str
         b = a;
     if (pcie_rate(a) == 0)
         return (struct pcie_link){0};
-    return (struct pcie_link){MAX(MIN(a.lane_rate, b.lane_rate), now.lane_rate),
-                              MAX(MIN(a.lanes, b.lanes), now.lanes)};
+    return (struct pcie_link){MAX(MIN(a.lane_rate, b.lane_rate), now.lane_rate), MAX(MIN(a.lanes, b.lanes), now.lanes)};
 }
 
 static void keep_narrower(struct pcie_link *narrowest, struct pcie_link link)
@@ -123,8 +121,7 @@ int pcie_read_links(const struct device *device, struct pcie_links *ret)
 
         has_port = climb(path);
         keep_narrower(&links.path_now, now);
-        keep_narrower(&links.path_max,
-                      best_between(max, has_port ? read_link(sys, path, "max") : unknown, now));
+        keep_narrower(&links.path_max, best_between(max, has_port ? read_link(sys, path, "max") : unknown, now));
     }
     *ret = links;
     return 0;

@@ -13,8 +13,7 @@ struct pcie_link {
 
 struct pcie_links {
     struct pcie_link now, max; /* the adapter's own link, and what the adapter could do in any slot */
-    /* The narrowest link on the way to the root: as it is, and if each trained to what both its ends can do.
-     */
+    /* The narrowest link on the way to the root: as it is, and if each trained to what both its ends can do. */
     struct pcie_link path_now, path_max;
 };
 
@@ -34,8 +33,8 @@ double pcie_parse_speed(const char *text);
 bool is_pci_address(const char *name);
 
 /*
- * Reads a dozen files and some configuration registers, but sends no firmware command. A virtual function has
- * the links of its physical one. -EOPNOTSUPP for a device that is not on PCIe, that does not know its link,
- * or that is suspended and would be woken by the question.
+ * Reads a dozen files and some configuration registers, but sends no firmware command. A virtual function has the links
+ * of its physical one. -EOPNOTSUPP for a device that is not on PCIe, that does not know its link, or that is suspended
+ * and would be woken by the question.
  */
 int pcie_read_links(const struct device *device, struct pcie_links *ret);

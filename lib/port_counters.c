@@ -64,8 +64,7 @@ int port_read_counter(struct port *port, enum port_counter counter, uint64_t *re
     if (r < 0)
         return r;
     /* The unicast files come with 64-bit traffic counters; without them, only a large value tells. */
-    bool is_wide =
-        counter < TRAFFIC_TOTALS && folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);
+    bool is_wide = counter < TRAFFIC_TOTALS && folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);
     if (!is_wide && file->bits < 64 && *ret >> file->bits == 0)
         *ret_bits = file->bits;
     return 0;

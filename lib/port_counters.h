@@ -47,8 +47,8 @@ extern const struct port_counter_file port_counter_files[PORT_COUNTERS];
 struct port;
 
 /*
- * Reads one from sysfs, which costs a firmware command. `ret_bits` is its width on this port. -EOPNOTSUPP if
- * the driver does not count it.
+ * Reads one from sysfs, which costs a firmware command. `ret_bits` is its width on this port. -EOPNOTSUPP if the driver
+ * does not count it.
  */
 int port_read_counter(struct port *port, enum port_counter counter, uint64_t *ret, unsigned *ret_bits);
 

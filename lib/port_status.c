@@ -5,8 +5,7 @@
 
 #include "lib/device.h"
 
-/* Polls between readings of what changes only with the link: where flaps are counted, and where they are not.
- */
+/* Polls between readings of what changes only with the link: where flaps are counted, and where they are not. */
 #define SLOW_REREAD 60
 #define BLIND_REREAD 12
 
@@ -176,8 +175,7 @@ static void query_status(struct port *port, struct port_status *status)
     int r = backoff_check(&memory->query, rounds);
 
     if (r == 0) {
-        r = device_query(port->device, RDMA_NLDEV_CMD_PORT_GET, false, (uint32_t)port->number, take_status,
-                         status);
+        r = device_query(port->device, RDMA_NLDEV_CMD_PORT_GET, false, (uint32_t)port->number, take_status, status);
         memory->netlink_worked |= r == 0;
         /* Netlink names no interface outside our own network namespace. */
         if (r == 0 && !*status->netdev && lacks_lid(status))
@@ -201,13 +199,11 @@ static bool interface_vouches_for_status(struct port *port)
     struct port_memory *memory = &port->memory;
     struct interface_signs before = memory->signs, *now = &memory->signs;
 
-    if (!query_takes_network_lock(port) ||
-        interface_read_signs(port->home.tree, memory->status.netdev, now) < 0)
+    if (!query_takes_network_lock(port) || interface_read_signs(port->home.tree, memory->status.netdev, now) < 0)
         return false;
     if (before.known && (now->flags != before.flags || now->carrier_changes != before.carrier_changes))
         memory->changes++;
-    return memory->signs_changes == memory->changes &&
-           memory->status.state == (now->is_up ? PORT_ACTIVE : PORT_DOWN);
+    return memory->signs_changes == memory->changes && memory->status.state == (now->is_up ? PORT_ACTIVE : PORT_DOWN);
 }
 
 const struct port_status *port_status(struct port *port)
@@ -224,8 +220,7 @@ const struct port_status *port_status(struct port *port)
 
     struct port_status before = *status;
     query_status(port, status);
-    if (status->state != before.state || status->physical_state != before.physical_state ||
-        status->lid != before.lid)
+    if (status->state != before.state || status->physical_state != before.physical_state || status->lid != before.lid)
         memory->changes++;
     if (memory->details_round == now)
         memory->details_changes = memory->changes;
@@ -251,15 +246,14 @@ static double interface_rate(const struct port *port, const struct interface *in
     /* The file takes the network lock. Mellanox's own figure needs none, and is not rounded. */
     if (port->device->host->mounted && port->device->vendor == VENDOR_MELLANOX)
         return nominal;
-    if (tree_read_u64(port->home.tree, &megabits, NET_CLASS "/%s/speed", interface->name) < 0 ||
-        megabits == 0 || megabits >= UINT32_MAX)
+    if (tree_read_u64(port->home.tree, &megabits, NET_CLASS "/%s/speed", interface->name) < 0 || megabits == 0 ||
+        megabits >= UINT32_MAX)
         return nominal;
     return (double)megabits * BYTES_PER_MEGABIT;
 }
 
 /* Ethernet ports borrow InfiniBand's names, to which the kernel rounds the speed of a single link. */
-static void correct_for_ethernet(struct port *port, const struct nominal_rate *nominal,
-                                 struct port_rate *rate)
+static void correct_for_ethernet(struct port *port, const struct nominal_rate *nominal, struct port_rate *rate)
 {
     bool stands_for_unknown = nominal->speed == SPEED_SDR && nominal->lanes == 1;
     double one_link = stands_for_unknown ? 0 : nominal->bytes_per_second, sum = 0;

@@ -1,9 +1,9 @@
 /*
- * A port's state and rate. On mlx5 each sysfs attribute costs five firmware commands, so a steady poll makes
- * one query, and the rest is read again only on a sign that the link changed, or slowly.
+ * A port's state and rate. On mlx5 each sysfs attribute costs five firmware commands, so a steady poll makes one query,
+ * and the rest is read again only on a sign that the link changed, or slowly.
  *
- * Other vendors' Ethernet ports take the kernel's global network lock for each query, and an adapter that
- * hangs may hold it. Those are asked only when their interface shows a change.
+ * Other vendors' Ethernet ports take the kernel's global network lock for each query, and an adapter that hangs may
+ * hold it. Those are asked only when their interface shows a change.
  */
 #pragma once
 
@@ -64,8 +64,8 @@ enum link_layer link_layer_from_name(const char *name);
 enum link_layer port_link_layer(struct port *port);
 
 /*
- * In switchdev mode, mlx5 adds a port for each function of its internal switch. All repeat the first port's
- * counters, and each goes down whenever its virtual machine does.
+ * In switchdev mode, mlx5 adds a port for each function of its internal switch. All repeat the first port's counters,
+ * and each goes down whenever its virtual machine does.
  */
 bool port_is_representor(struct port *port);
 
@@ -80,8 +80,7 @@ void port_note_link_downs(struct port *port, uint64_t count);
 /* -ENOLINK while the link is down, when drivers make a rate up. */
 int port_rate(struct port *port, struct port_rate *ret);
 
-/* A kernel prints a speed that is newer than itself as SDR. The adapter's own word holds until the link
- * changes. */
+/* A kernel prints a speed that is newer than itself as SDR. The adapter's own word holds until the link changes. */
 void port_note_true_speed(struct port *port, enum link_speed speed);
 
 /* The number in "4: ACTIVE", or a negative errno. */

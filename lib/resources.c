@@ -49,8 +49,8 @@ void holdings_add(struct holdings *sum, const struct holdings *more)
 }
 
 /*
- * Whether an entry is user space's, and new. A dump goes by rising numbers but resumes by position, so an
- * object made meanwhile can bring an entry round again. Early kernels give no number.
+ * Whether an entry is user space's, and new. A dump goes by rising numbers but resumes by position, so an object made
+ * meanwhile can bring an entry round again. Early kernels give no number.
  */
 static bool is_news(const struct nldev_fields *fields, unsigned number_type, uint64_t *next)
 {
@@ -90,8 +90,7 @@ static int take_context(const struct nldev_fields *fields, void *data)
     struct census *census = data;
 
     /* The kernel's own contexts come as empty entries. */
-    if (!fields->by_type[RDMA_NLDEV_ATTR_RES_CTXN] ||
-        !is_news(fields, RDMA_NLDEV_ATTR_RES_CTXN, &census->next_context))
+    if (!fields->by_type[RDMA_NLDEV_ATTR_RES_CTXN] || !is_news(fields, RDMA_NLDEV_ATTR_RES_CTXN, &census->next_context))
         return 0;
     return credit(census, (struct holder){pid_of(fields), {.contexts = 1}});
 }
@@ -123,9 +122,8 @@ static uint32_t pid_of_domain(const struct census *census, const struct nldev_fi
 
     if (census->domains.size == 0 || !nldev_number(region, RDMA_NLDEV_ATTR_RES_PDN, &key.number))
         return 0;
-    const struct domain *domain =
-        bsearch(&key, census->domains.data, BUFFER_COUNT(&census->domains, struct domain), sizeof(key),
-                compare_domains);
+    const struct domain *domain = bsearch(&key, census->domains.data, BUFFER_COUNT(&census->domains, struct domain),
+                                          sizeof(key), compare_domains);
     return domain ? domain->pid : 0;
 }
 

@@ -1,5 +1,4 @@
-/* The verbs objects that are open on a device, and whose they are. RDMA netlink tells, without asking
- * firmware. */
+/* The verbs objects that are open on a device, and whose they are. RDMA netlink tells, without asking firmware. */
 #pragma once
 
 #include "lib/buffer.h"

@@ -1,6 +1,6 @@
 /*
- * The lock-free store: a slot per collector and device. A block has one owner at any moment, first the worker
- * that made it, then the slot, then the event loop, so nothing is shared and nothing needs reclaiming.
+ * The lock-free store: a slot per collector and device. A block has one owner at any moment, first the worker that made
+ * it, then the slot, then the event loop, so nothing is shared and nothing needs reclaiming.
  */
 #pragma once
 

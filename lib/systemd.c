@@ -70,8 +70,7 @@ int systemd_connect(struct systemd *systemd, const struct tree *root)
 
 bool systemd_is_absent(int error)
 {
-    /* No socket, nobody behind it, no leave to use it, and sd-bus's two ways to say that a name has no owner.
-     */
+    /* No socket, nobody behind it, no leave to use it, and sd-bus's two ways to say that a name has no owner. */
     static const int errors[] = {ENOENT, ENOTDIR, ECONNREFUSED, EACCES, EPERM, EHOSTUNREACH, ENXIO};
 
     FOREACH (known, errors)
@@ -98,8 +97,8 @@ static int append_names(sd_bus_message *call, const struct names *names)
     return r < 0 ? r : sd_bus_message_close_container(call);
 }
 
-static int list_units(struct systemd *systemd, bool by_pattern, const struct names *names,
-                      unit_handler *handle, void *data)
+static int list_units(struct systemd *systemd, bool by_pattern, const struct names *names, unit_handler *handle,
+                      void *data)
 {
     MESSAGE *call = NULL;
     MESSAGE *reply = NULL;
@@ -119,15 +118,14 @@ static int list_units(struct systemd *systemd, bool by_pattern, const struct nam
         r = sd_bus_call(systemd->bus, call, time_left(systemd), NULL, &reply);
     if (r >= 0)
         r = sd_bus_message_enter_container(reply, SD_BUS_TYPE_ARRAY, "(ssssssouso)");
-    while (r > 0 && (r = sd_bus_message_read(reply, "(ssssssouso)", &unit.name, NULL, &load_state,
-                                             &unit.state, NULL, NULL, &unit.object, NULL, NULL, NULL)) > 0)
+    while (r > 0 && (r = sd_bus_message_read(reply, "(ssssssouso)", &unit.name, NULL, &load_state, &unit.state, NULL,
+                                             NULL, &unit.object, NULL, NULL, NULL)) > 0)
         if (!equal(load_state, "not-found"))
             handle(&unit, data);
     return r;
 }
 
-int systemd_match_units(struct systemd *systemd, const struct names *patterns, unit_handler *handle,
-                        void *data)
+int systemd_match_units(struct systemd *systemd, const struct names *patterns, unit_handler *handle, void *data)
 {
     return list_units(systemd, true, patterns, handle, data);
 }

@@ -1,5 +1,4 @@
-/* Questions to systemd over the system bus. None starts a unit or activates a service, and each has a
- * deadline. */
+/* Questions to systemd over the system bus. None starts a unit or activates a service, and each has a deadline. */
 #pragma once
 
 #include <systemd/sd-bus.h>
@@ -28,10 +27,8 @@ void systemd_close(struct systemd *systemd);
 /* Whether an error means that there is no systemd for us to ask, rather than that it failed to answer. */
 bool systemd_is_absent(int error);
 
-/* The units that match these globs, among those that systemd has in memory: all but the stopped and unwanted.
- */
-int systemd_match_units(struct systemd *systemd, const struct names *patterns, unit_handler *handle,
-                        void *data);
+/* The units that match these globs, among those that systemd has in memory: all but the stopped and unwanted. */
+int systemd_match_units(struct systemd *systemd, const struct names *patterns, unit_handler *handle, void *data);
 /* Those of the named units that exist, in memory or not. */
 int systemd_find_units(struct systemd *systemd, const struct names *names, unit_handler *handle, void *data);
 

@@ -29,11 +29,11 @@ __attribute__((format(printf, 3, 0))) static void locate(struct place *place, co
 }
 
 /* Declares `place` from the enclosing function's `tree`, `format` and variable arguments. */
-#define LOCATE()                                                                                             \
-    struct place place;                                                                                      \
-    va_list arguments;                                                                                       \
-    va_start(arguments, format);                                                                             \
-    locate(&place, tree, format, arguments);                                                                 \
+#define LOCATE()                                                                                                       \
+    struct place place;                                                                                                \
+    va_list arguments;                                                                                                 \
+    va_start(arguments, format);                                                                                       \
+    locate(&place, tree, format, arguments);                                                                           \
     va_end(arguments)
 
 static void tell(const struct tree *tree, const struct sighting *sighting)

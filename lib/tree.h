@@ -1,7 +1,7 @@
 /*
- * A file tree that collectors read: sysfs, procfs or the root. Paths are relative to it and given as printf
- * formats. Every file access of a collector goes through here or lib/folder.h, so that a recording stays
- * apart from the live machine and a snapshot sees it all.
+ * A file tree that collectors read: sysfs, procfs or the root. Paths are relative to it and given as printf formats.
+ * Every file access of a collector goes through here or lib/folder.h, so that a recording stays apart from the live
+ * machine and a snapshot sees it all.
  */
 #pragma once
 
@@ -47,11 +47,9 @@ int tree_read_file(const struct tree *tree, struct buffer *contents, size_t limi
 /* Appends a folder's entries to `names` and sorts them. */
 int tree_list(const struct tree *tree, struct names *names, const char *format, ...) PRINTF_LIKE(3);
 /* Where a symbolic link points, unresolved; basename() of it names a driver or a PCI function. */
-int tree_read_link(const struct tree *tree, char target[static PATH_MAX], const char *format, ...)
-    PRINTF_LIKE(3);
+int tree_read_link(const struct tree *tree, char target[static PATH_MAX], const char *format, ...) PRINTF_LIKE(3);
 /* A path with all links followed, again relative to the tree. -EXDEV if it leads outside. */
-int tree_resolve(const struct tree *tree, char resolved[static PATH_MAX], const char *format, ...)
-    PRINTF_LIKE(3);
+int tree_resolve(const struct tree *tree, char resolved[static PATH_MAX], const char *format, ...) PRINTF_LIKE(3);
 int tree_stat(const struct tree *tree, struct stat *ret, const char *format, ...) PRINTF_LIKE(3);
 bool tree_has(const struct tree *tree, const char *format, ...) PRINTF_LIKE(2);
 

@@ -73,8 +73,7 @@ static const char *split_quantity(const char *text, double *ret)
     text += strspn(text, " \t");
     *ret = strtod(text, &end);
     /* strtod also takes signs, hexadecimal and "inf". */
-    if (!isdigit((unsigned char)text[*text == '.']) || end > text + strspn(text, "0123456789.eE+-") ||
-        !isfinite(*ret))
+    if (!isdigit((unsigned char)text[*text == '.']) || end > text + strspn(text, "0123456789.eE+-") || !isfinite(*ret))
         return NULL;
     return end + strspn(end, " \t");
 }
@@ -89,15 +88,13 @@ static bool is_one_of(const char *word, const char *const *spellings)
 int parse_bit_rate(const char *text, double *ret)
 {
     static const char prefixes[] = "MGT";
-    static const char *const bits[] = {"",        "bit",      "bits", "bit/s", "bits/s",
-                                       "bit/sec", "bits/sec", "be",   "e",     NULL};
+    static const char *const bits[] = {"", "bit", "bits", "bit/s", "bits/s", "bit/sec", "bits/sec", "be", "e", NULL};
     static const char *const bits_if_lower_case[] = {"b", "b/s", "bps", "b/sec", NULL};
     double amount;
     const char *unit = split_quantity(text, &amount);
     const char *prefix = unit && *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
 
-    if (!prefix ||
-        !(is_one_of(unit + 1, bits) || (unit[1] == 'b' && is_one_of(unit + 1, bits_if_lower_case))))
+    if (!prefix || !(is_one_of(unit + 1, bits) || (unit[1] == 'b' && is_one_of(unit + 1, bits_if_lower_case))))
         return -EINVAL;
 
     double rate = amount * 1e6 / 8;
@@ -145,8 +142,7 @@ struct phrase duration_phrase(usec_t duration)
 
     while (i + 1 < LENGTH(units) && duration < 2 * units[i].size)
         i++;
-    snprintf(phrase.text, sizeof(phrase.text), "%.0f %s", (double)duration / (double)units[i].size,
-             units[i].name);
+    snprintf(phrase.text, sizeof(phrase.text), "%.0f %s", (double)duration / (double)units[i].size, units[i].name);
     return phrase;
 }
 

@@ -23,8 +23,7 @@ static void consider(struct workload *best, enum workload_kind kind, const char 
     text_copy(best->id, sizeof(best->id), id);
 }
 
-/* "podUID" from the cgroupfs driver, or "kubepods-CLASS-podUID.slice" from systemd's, where "_" stands for
- * "-". */
+/* "podUID" from the cgroupfs driver, or "kubepods-CLASS-podUID.slice" from systemd's, where "_" stands for "-". */
 static void consider_pod(struct workload *best, const char *part)
 {
     const char *marker = matches("*kubepods*-pod*.slice*", part) ? strstr(part, "-pod") + 1 : part;
@@ -146,8 +145,7 @@ static size_t merge_namesakes(struct workload *items, size_t count)
     return last + 1;
 }
 
-int workloads_from_census(const struct tree *proc, struct census *census, size_t limit,
-                          struct buffer *workloads)
+int workloads_from_census(const struct tree *proc, struct census *census, size_t limit, struct buffer *workloads)
 {
     if (census->holders.size == 0)
         return 0;

@@ -23,8 +23,7 @@ struct workload {
 struct workload workload_from_cgroups(char *cgroups);
 
 /*
- * Fills an empty buffer with a struct workload for each that holds something, largest first. Those after the
- * first `limit` become one. Reorders the census.
+ * Fills an empty buffer with a struct workload for each that holds something, largest first. Those after the first
+ * `limit` become one. Reorders the census.
  */
-int workloads_from_census(const struct tree *proc, struct census *census, size_t limit,
-                          struct buffer *workloads);
+int workloads_from_census(const struct tree *proc, struct census *census, size_t limit, struct buffer *workloads);

@@ -1,6 +1,6 @@
 /*
- * hca_exporter_umad sends a fixed list of Gets for the exporter, so that the process that faces the network
- * needs no access to umad, with which it could reconfigure the whole fabric. See docs/umad.md.
+ * hca_exporter_umad sends a fixed list of Gets for the exporter, so that the process that faces the network needs no
+ * access to umad, with which it could reconfigure the whole fabric. See docs/umad.md.
  */
 #include <err.h>
 #include <errno.h>
@@ -131,8 +131,7 @@ int main(int argc, char **argv)
     struct settings settings = parse_settings(argc, argv);
     pthread_attr_t attributes;
 
-    if (sd_listen_fds(true) != 1 ||
-        sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, true, NULL, 0) <= 0)
+    if (sd_listen_fds(true) != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, true, NULL, 0) <= 0)
         errx(EXIT_USAGE, "expected one socket from systemd, made by ListenSequentialPacket= with Accept=no");
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);

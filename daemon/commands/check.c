@@ -50,8 +50,7 @@ static json_object *unknown_verdict(const char *reason)
 static void render(json_object *verdict, struct buffer *out)
 {
     const char *terminal = getenv("TERM"), *no_colour = getenv("NO_COLOR");
-    bool colour =
-        isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && equal(terminal, "dumb"));
+    bool colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && !(terminal && equal(terminal, "dumb"));
 
     if (as_json)
         out->failed |= json_write(&(struct json_writer){0}, verdict, out) < 0;
@@ -102,8 +101,7 @@ static json_object *poll_for_verdict(struct plan *plan, const struct config *con
 
     /* The rest would cost firmware commands and time, and tell one poll nothing. */
     plan->enabled &= collectors_of_facts() & ~collectors_with(checks[CHECK_LOOPBACK_BANDWIDTH].family);
-    if (fd < 0 || poll_once_quietly(plan, write_verdict, &errand, EXIT_FAILURE) != 0 ||
-        lseek(fd, 0, SEEK_SET) < 0)
+    if (fd < 0 || poll_once_quietly(plan, write_verdict, &errand, EXIT_FAILURE) != 0 || lseek(fd, 0, SEEK_SET) < 0)
         return NULL;
     return json_object_from_fd(fd);
 }

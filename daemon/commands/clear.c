@@ -14,8 +14,7 @@ static const int elsewhere = -EWOULDBLOCK;
 
 static int refuse_target(const char *target)
 {
-    return log_failure(-ENOENT, "nothing is known of '%s'; give a name or PCI address as 'check' shows it",
-                       target);
+    return log_failure(-ENOENT, "nothing is known of '%s'; give a name or PCI address as 'check' shows it", target);
 }
 
 static int clear_through_daemon(const struct host *host, const char *target)
@@ -79,8 +78,7 @@ static int run(struct plan *plan, const char *target)
     if (r == elsewhere)
         r = (file_first ? clear_through_daemon : clear_in_file)(plan->host, target);
     if (r == elsewhere)
-        log_error(
-            "a daemon holds the history, but has no socket here; set RUNTIME_DIRECTORY as it is set there");
+        log_error("a daemon holds the history, but has no socket here; set RUNTIME_DIRECTORY as it is set there");
     if (r == 0)
         printf("Cleared the history of %s.\n", target ? target : "every device");
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;

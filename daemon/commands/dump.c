@@ -40,8 +40,7 @@ static int run(struct plan *plan, UNUSED const char *operand)
 
     if (settings_load_config(plan, &config) < 0)
         return EXIT_USAGE;
-    /* They would describe a process that is gone, and clash with those of the node_exporter that reads the
-     * file. */
+    /* They would describe a process that is gone, and clash with those of the node_exporter that reads the file. */
     plan->enabled &= ~COLLECTOR_BIT(collector_index("process"));
     return poll_once(plan, write_exposition, &config, EXIT_FAILURE);
 }

@@ -23,16 +23,14 @@ static const char *parse_timeout(const char *text, void *target)
 {
     usec_t *value = target;
 
-    return parse_duration(text, value) < 0 || *value < SECOND || *value > HOUR ? "a duration from 1s to 1h"
-                                                                               : NULL;
+    return parse_duration(text, value) < 0 || *value < SECOND || *value > HOUR ? "a duration from 1s to 1h" : NULL;
 }
 
 static const struct flag flags[] = {
     {"read", NULL, NULL, flag_switch, &reads, "Use RDMA READ instead of WRITE"},
     {"sweep", NULL, NULL, flag_switch, &sweep, "Measure each message size from 2 B to 8 MiB"},
     {"json", NULL, NULL, flag_switch, &as_json, "Print JSON"},
-    {"timeout", "DURATION", "15s", parse_timeout, &timeout,
-     "Give up on a port whose adapter hangs for this long"},
+    {"timeout", "DURATION", "15s", parse_timeout, &timeout, "Give up on a port whose adapter hangs for this long"},
     {0},
 };
 
@@ -81,8 +79,7 @@ static bool follow_child(const struct port *port, const struct probe_request *re
     do {
         probe_show_progress(port, request, update.stage, &update.report);
         if (poll(&(struct pollfd){from_child, POLLIN}, 1, (int)(timeout / MILLISECOND)) == 0)
-            return probe_end(report, PROBE_TIMEOUT, "the adapter has not answered for %g s",
-                             to_seconds(timeout));
+            return probe_end(report, PROBE_TIMEOUT, "the adapter has not answered for %g s", to_seconds(timeout));
         if (read(from_child, &update, sizeof(update)) != sizeof(update)) {
             probe_end(report, PROBE_TRANSFER_FAILED, "the process that ran the probe died");
             return true;
@@ -145,8 +142,8 @@ static int probe_device(struct session *session, const struct host *host, const 
     if (!device)
         return log_failure(-ENOMEM, "out of memory");
     device_begin_poll(device);
-    bool wanted = session->device || (collector_suits(collectors[collector_index("probe")], device) &&
-                                      !device_is_subdevice(device));
+    bool wanted = session->device ||
+                  (collector_suits(collectors[collector_index("probe")], device) && !device_is_subdevice(device));
     device_end_poll(device);
     FOREACH_N (port, device->ports, device->port_count)
         if (r == 0 && wanted && (session->port == NO_PORT || session->port == (*port)->number))
@@ -156,8 +153,7 @@ static int probe_device(struct session *session, const struct host *host, const 
 }
 
 /* Cuts the port off DEVICE[:PORT]. */
-static int parse_operand(char *operand, const struct host *host, const struct names *devices,
-                         struct session *session)
+static int parse_operand(char *operand, const struct host *host, const struct names *devices, struct session *session)
 {
     char *colon = names_contain(devices, operand) ? NULL : strrchr(operand, ':');
     uint64_t port = 0;
@@ -215,8 +211,7 @@ static int run(struct plan *plan, const char *operand)
     int r = session.results && (target || !operand) ? probe_all(&session, plan->host, target)
                                                     : log_failure(-ENOMEM, "out of memory");
     if (r == 0 && as_json)
-        puts(json_object_to_json_string_ext(session.results, JSON_C_TO_STRING_PRETTY |
-                                                                 JSON_C_TO_STRING_SPACED |
+        puts(json_object_to_json_string_ext(session.results, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(session.results);
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -37,8 +37,8 @@ static void print_measurement(const struct probe_request *request, const struct 
 {
     double bandwidth = to_gigabits(probe_bandwidth(report)), ceiling = probe_ceiling(report);
 
-    printf("%s %s%.*f Gb/s", request->reads ? "read" : "write", request->sweep ? "at best " : "",
-           decimals(bandwidth), bandwidth);
+    printf("%s %s%.*f Gb/s", request->reads ? "read" : "write", request->sweep ? "at best " : "", decimals(bandwidth),
+           bandwidth);
     if (ceiling > 0)
         printf(", %.1f%% of %s %.4g Gb/s%s", 100 * probe_bandwidth(report) / ceiling,
                ceiling < report->link_rate ? "PCIe's" : "the link's", to_gigabits(ceiling),
@@ -48,8 +48,7 @@ static void print_measurement(const struct probe_request *request, const struct 
     printf(", latency %.2f us\n", report->latency * 1e6);
 }
 
-void probe_print_text(const struct port *port, const struct probe_request *request,
-                      const struct probe_report *report)
+void probe_print_text(const struct port *port, const struct probe_request *request, const struct probe_report *report)
 {
     CLEANUP(buffer_done) struct buffer name = {0}, detail = {0};
 

@@ -6,8 +6,7 @@
 #include "lib/probe/probe.h"
 
 /* One port's line and, for a sweep, its table. */
-void probe_print_text(const struct port *port, const struct probe_request *request,
-                      const struct probe_report *report);
+void probe_print_text(const struct port *port, const struct probe_request *request, const struct probe_report *report);
 
 /* NULL without memory. */
 struct json_object *probe_to_json(const struct port *port, const struct probe_request *request,

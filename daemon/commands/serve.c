@@ -96,8 +96,8 @@ static int start(struct server *server, struct config *config)
     if (!server->plan->host->live)
         log_info("%s is a recording or a sample, not this machine's adapters", server->plan->host->sys.root);
     r = monitor_new(server->event, server->plan, config, on_verdict, server, &server->monitor);
-    if (r >= 0 && !(server->control = control_new(
-                        server->event, settings_runtime_directory(server->plan->host), server->monitor)))
+    if (r >= 0 && !(server->control =
+                        control_new(server->event, settings_runtime_directory(server->plan->host), server->monitor)))
         r = -ENOMEM;
     if (r >= 0)
         r = scheduler_new(server->event, server->plan, on_publish, server, &server->site.scheduler);
@@ -115,16 +115,14 @@ static int serve(struct plan *plan, struct config *config)
 
     int status = r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     sd_notify(false, "STOPPING=1");
-    /* The port goes first: a stuck thread can keep the process alive for minutes, and a successor needs it.
-     */
+    /* The port goes first: a stuck thread can keep the process alive for minutes, and a successor needs it. */
     http_free(server.http);
     control_free(server.control);
     pages_done(&server.site.pages);
     status_page_done(&server.site.status);
     bool disk_is_stuck = !monitor_free(server.monitor);
     if (!scheduler_free(server.site.scheduler) || disk_is_stuck) {
-        log_warning("stopping with %s still stuck in the kernel",
-                    disk_is_stuck ? "a file operation" : "a read");
+        log_warning("stopping with %s still stuck in the kernel", disk_is_stuck ? "a file operation" : "a read");
         _exit(status);
     }
     sd_event_unref(server.event);

@@ -57,8 +57,7 @@ static int find_gaps(const struct view *view, struct names *gaps)
         if (r == 0 && report->stalled)
             r = add_gap(gaps, report->device ? report->device : collectors[report->collector]->name,
                         "A read is stuck, and nothing after it was saved");
-    FOREACH_N (record, BUFFER_ITEMS(&recorder.records, struct record),
-               BUFFER_COUNT(&recorder.records, struct record))
+    FOREACH_N (record, BUFFER_ITEMS(&recorder.records, struct record), BUFFER_COUNT(&recorder.records, struct record))
         if (r == 0 && record->sighting.kind == SAW_ERROR)
             r = add_gap(gaps, record->sighting.path, error_text(record->sighting.error));
     names_sort(gaps);
@@ -86,8 +85,7 @@ static int save_notes(const struct view *view, const struct destination *destina
             distinct++;
         }
     if (distinct > 0)
-        log_warning("reads that failed or are stuck: %zu; %s/" NOTES " lists them", distinct,
-                    destination->name);
+        log_warning("reads that failed or are stuck: %zu; %s/" NOTES " lists them", distinct, destination->name);
     return r < 0 ? r : mirror_add_own(&destination->mirror, NOTES, &notes);
 }
 
@@ -108,8 +106,7 @@ static int save(const struct view *view, void *data)
     if (r == 0)
         r = save_notes(view, destination);
     if (r < 0)
-        return log_failure(EXIT_FAILURE, "the snapshot in %s is incomplete: %s", destination->name,
-                           error_text(r));
+        return log_failure(EXIT_FAILURE, "the snapshot in %s is incomplete: %s", destination->name, error_text(r));
     log_info("saved %s, without " NOT_IN_FILES, destination->name);
     log_info("replay it with --path.sysfs=%s/sys", destination->name);
     return EXIT_SUCCESS;
@@ -126,8 +123,7 @@ static int run(struct plan *plan, const char *name)
     /* Private, as it may hold what only this user can read. */
     if (mkdir(name, 0700) < 0)
         return log_failure(EXIT_FAILURE, "cannot create %s: %s", name,
-                           errno == EEXIST ? "It exists, and a snapshot needs a new folder"
-                                           : error_text(-errno));
+                           errno == EEXIST ? "It exists, and a snapshot needs a new folder" : error_text(-errno));
     AUTO_CLOSE int folder = open(name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 
     /* Collectors then use files alone, as in the replay. `mounted` keeps the care that a real sysfs needs. */

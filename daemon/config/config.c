@@ -46,8 +46,8 @@ static struct item as_list(const struct item *item)
 }
 
 /* Fills a LIST_OF or a struct patterns, and yields the result. */
-#define READ_EACH(document, item, list, read)                                                                \
-    ((list).count = (item)->count,                                                                           \
+#define READ_EACH(document, item, list, read)                                                                          \
+    ((list).count = (item)->count,                                                                                     \
      ((list).items = read_each(document, item, sizeof(*(list).items), read)) ? 0 : -EINVAL)
 
 static int read_pattern(struct document *document, const struct item *item, void *target)
@@ -127,8 +127,7 @@ static int read_baseline(struct document *document, const struct item *item, voi
     /* It would match no adapter, and so allow any firmware. */
     for (const char *at = item->key; r == 0 && *at; at++)
         if (!isprint((unsigned char)*at) || strchr("*?", *at))
-            return document_fail(document, item,
-                                 "expected one board id in plain ASCII, such as MT_0000000838");
+            return document_fail(document, item, "expected one board id in plain ASCII, such as MT_0000000838");
     if (r == 0 && !baseline->minimum && baseline->versions.count == 0)
         return document_fail(document, item, "expected a version, a list of them, or 'minimum'");
     return r;
@@ -208,11 +207,11 @@ static int read_intervals(struct document *document, const struct item *item, vo
 }
 
 /* Defines the reader of a map whose keys are members of struct config. */
-#define SECTION(reader, ...)                                                                                 \
-    static int reader(struct document *document, const struct item *item, void *config)                      \
-    {                                                                                                        \
-        static const struct field fields[] = {__VA_ARGS__, {0}};                                             \
-        return document_read_map(document, item, fields, config);                                            \
+#define SECTION(reader, ...)                                                                                           \
+    static int reader(struct document *document, const struct item *item, void *config)                                \
+    {                                                                                                                  \
+        static const struct field fields[] = {__VA_ARGS__, {0}};                                                       \
+        return document_read_map(document, item, fields, config);                                                      \
     }
 
 /* clang-format off */
@@ -245,12 +244,11 @@ SECTION(read_loopback_bandwidth,
         {"runs", AT(loopback.runs), value_count})
 /* clang-format on */
 
-static int refuse_reversed(struct document *document, const struct item *item, double warning,
-                           double critical)
+static int refuse_reversed(struct document *document, const struct item *item, double warning, double critical)
 {
-    return warning > critical ? document_fail(document, item, "warning (%g) must not be above critical (%g)",
-                                              warning, critical)
-                              : 0;
+    return warning > critical
+               ? document_fail(document, item, "warning (%g) must not be above critical (%g)", warning, critical)
+               : 0;
 }
 
 static int read_link_flap(struct document *document, const struct item *item, void *config)

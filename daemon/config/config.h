@@ -44,10 +44,10 @@ struct silence {
     const char *reason; /* may be NULL */
 };
 
-#define LIST_OF(type)                                                                                        \
-    struct {                                                                                                 \
-        type *items;                                                                                         \
-        size_t count;                                                                                        \
+#define LIST_OF(type)                                                                                                  \
+    struct {                                                                                                           \
+        type *items;                                                                                                   \
+        size_t count;                                                                                                  \
     }
 
 struct config {

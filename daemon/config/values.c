@@ -58,9 +58,8 @@ const char *value_speed(const char *text, void *target)
 {
     enum link_speed speed = *(enum link_speed *)target = link_speed_from_name(text);
 
-    return speed == SPEED_UNKNOWN
-               ? "SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR (a number goes under 'rate')"
-               : NULL;
+    return speed == SPEED_UNKNOWN ? "SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR (a number goes under 'rate')"
+                                  : NULL;
 }
 
 const char *value_lanes(const char *text, void *target)

@@ -97,8 +97,7 @@ static int fail_on_syntax(struct reader *reader)
         snprintf(context, sizeof(context), " (line %u has a no-break space, which is not a space to YAML)",
                  line_at(reader, (size_t)(odd_space - reader->input)));
     else if (parser->context)
-        snprintf(context, sizeof(context), " (%s at line %zu)", parser->context,
-                 parser->context_mark.line + 1);
+        snprintf(context, sizeof(context), " (%s at line %zu)", parser->context, parser->context_mark.line + 1);
     return document_fail(document, &place, "%s%s", parser->problem, context);
 }
 
@@ -107,8 +106,7 @@ static int next_event(struct reader *reader)
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
         return 0;
-    return reader->parser.error == YAML_MEMORY_ERROR ? fail_on_file(reader->document, -ENOMEM)
-                                                     : fail_on_syntax(reader);
+    return reader->parser.error == YAML_MEMORY_ERROR ? fail_on_file(reader->document, -ENOMEM) : fail_on_syntax(reader);
 }
 
 static int read_scalar(struct reader *reader, struct item *item)
@@ -119,8 +117,7 @@ static int read_scalar(struct reader *reader, struct item *item)
     if (strlen(text) != length)
         return document_fail(reader->document, item, "text must not contain a NUL");
     reader->weight += length / BYTES_PER_ITEM;
-    if (reader->event.data.scalar.plain_implicit &&
-        (length == 0 || equal(text, "~") || strcasecmp(text, "null") == 0))
+    if (reader->event.data.scalar.plain_implicit && (length == 0 || equal(text, "~") || strcasecmp(text, "null") == 0))
         return 0;
     item->kind = ITEM_TEXT;
     item->text = keep(reader->document, text, length);
@@ -142,8 +139,7 @@ static int read_alias(struct reader *reader, struct item *item)
             return 0;
         }
     }
-    return document_fail(reader->document, item, "no anchor is called '%.60s'; quote text that starts with *",
-                         name);
+    return document_fail(reader->document, item, "no anchor is called '%.60s'; quote text that starts with *", name);
 }
 
 static int by_key_and_line(const void *a, const void *b)
@@ -211,11 +207,10 @@ static int read_members(struct reader *reader, struct item *item, unsigned depth
 static int read_item(struct reader *reader, struct item *item, unsigned depth)
 {
     const yaml_event_t *event = &reader->event;
-    const char *name =
-        (const char *)(event->type == YAML_SCALAR_EVENT           ? event->data.scalar.anchor
-                       : event->type == YAML_SEQUENCE_START_EVENT ? event->data.sequence_start.anchor
-                       : event->type == YAML_MAPPING_START_EVENT  ? event->data.mapping_start.anchor
-                                                                  : NULL);
+    const char *name = (const char *)(event->type == YAML_SCALAR_EVENT           ? event->data.scalar.anchor
+                                      : event->type == YAML_SEQUENCE_START_EVENT ? event->data.sequence_start.anchor
+                                      : event->type == YAML_MAPPING_START_EVENT  ? event->data.mapping_start.anchor
+                                                                                 : NULL);
     size_t weight_before = reader->weight++;
 
     if (name && !(name = keep(reader->document, name, strlen(name))))
@@ -232,8 +227,7 @@ static int read_item(struct reader *reader, struct item *item, unsigned depth)
         return document_fail(reader->document, item, "more than %d anchors", MAX_DOCUMENT_ANCHORS);
 
     const struct anchor anchor = {name, *item, reader->weight - weight_before};
-    return buffer_add(&reader->anchors, &anchor, sizeof(anchor)) ? 0
-                                                                 : fail_on_file(reader->document, -ENOMEM);
+    return buffer_add(&reader->anchors, &anchor, sizeof(anchor)) ? 0 : fail_on_file(reader->document, -ENOMEM);
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -289,8 +283,7 @@ int document_load(struct document *document, const char *path)
 
 void document_done(struct document *document)
 {
-    FOREACH_N (memory, BUFFER_ITEMS(&document->allocations, void *),
-               BUFFER_COUNT(&document->allocations, void *))
+    FOREACH_N (memory, BUFFER_ITEMS(&document->allocations, void *), BUFFER_COUNT(&document->allocations, void *))
         free(*memory);
     buffer_done(&document->allocations);
     document->root = (struct item){0};
@@ -327,8 +320,7 @@ static int refuse_key(struct document *document, const struct item *item, const 
     return document_fail(document, item, "unknown key; expected one of %s", buffer_text(&known));
 }
 
-int document_read_map(struct document *document, const struct item *map, const struct field *fields,
-                      void *structure)
+int document_read_map(struct document *document, const struct item *map, const struct field *fields, void *structure)
 {
     int r = document_expect(document, map, ITEM_MAP);
 

@@ -56,5 +56,4 @@ struct field {
 };
 
 /* Fills a structure from a map. An unknown key is an error, which lists the known ones. */
-int document_read_map(struct document *document, const struct item *map, const struct field *fields,
-                      void *structure);
+int document_read_map(struct document *document, const struct item *map, const struct field *fields, void *structure);

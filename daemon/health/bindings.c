@@ -2,8 +2,7 @@
 
 #include "lib/port_counters.h"
 
-#define TAKER(name)                                                                                          \
-    static void name(void *target, UNUSED const struct block *block, const struct sample *sample)
+#define TAKER(name) static void name(void *target, UNUSED const struct block *block, const struct sample *sample)
 #define LABEL(name) sample_label(block, sample, name)
 #define NUMBER value_as_real(sample->value)
 

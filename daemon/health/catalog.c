@@ -20,8 +20,7 @@ const struct check checks[CHECK_COUNT] = {
     [CHECK_DRIVER] = {"driver", WAIT_GRACE, "hca_driver_info"},
     [CHECK_REGISTERABLE_MEMORY] = {"registerable_memory", WAIT_HOLD, "hca_device_registerable_memory_bytes"},
     [CHECK_MEMLOCK] = {"memlock", WAIT_HOLD, "hca_service_memlock_limit_bytes"},
-    [CHECK_LOOPBACK_BANDWIDTH] = {"loopback_bandwidth", WAIT_NONE, "hca_probe_bandwidth_bytes_per_second",
-                                  true},
+    [CHECK_LOOPBACK_BANDWIDTH] = {"loopback_bandwidth", WAIT_NONE, "hca_probe_bandwidth_bytes_per_second", true},
 };
 
 enum check_id check_from_name(const char *name)

@@ -58,11 +58,10 @@ static void check_responsiveness(const struct subject *s)
         fault(s, CHECK_DEVICE_RESPONSIVE, STATUS_CRITICAL,
               "does not answer: a query that should take milliseconds is stuck. %s", advice);
     else if (device->fails && s->record->has_answered)
-        fault(s, CHECK_DEVICE_RESPONSIVE, STATUS_CRITICAL, "fails every query (%s); it answered before. %s",
-              problem, advice);
+        fault(s, CHECK_DEVICE_RESPONSIVE, STATUS_CRITICAL, "fails every query (%s); it answered before. %s", problem,
+              advice);
     else
-        cannot_make(s, CHECK_DEVICE_RESPONSIVE,
-                    "a device gives no fresh state, and is not known to be broken");
+        cannot_make(s, CHECK_DEVICE_RESPONSIVE, "a device gives no fresh state, and is not known to be broken");
 
     if (device->fails)
         doubt(s, CHECK_DEVICE_RESPONSIVE, "cannot be read (%s).", problem);
@@ -87,14 +86,13 @@ static void check_pcie_link(const struct subject *s)
     char lanes[48] = "";
 
     if (device->pcie_lanes < device->pcie_max_lanes)
-        snprintf(lanes, sizeof(lanes), " The card runs at x%g of x%g.", device->pcie_lanes,
-                 device->pcie_max_lanes);
+        snprintf(lanes, sizeof(lanes), " The card runs at x%g of x%g.", device->pcie_lanes, device->pcie_max_lanes);
     if (device->pcie_path_rate < device->pcie_path_max_rate && usable < link_rate)
         fault(s, CHECK_PCIE_LINK, STATUS_WARNING,
               "has a PCIe path that trained to %s instead of %s, and carries only %s of its link's %s.%s "
               "Reseat the card and its riser, and check the slot's BIOS settings.",
-              BIT_RATE_TEXT(device->pcie_path_rate), BIT_RATE_TEXT(device->pcie_path_max_rate),
-              BIT_RATE_TEXT(usable), BIT_RATE_TEXT(link_rate), lanes);
+              BIT_RATE_TEXT(device->pcie_path_rate), BIT_RATE_TEXT(device->pcie_path_max_rate), BIT_RATE_TEXT(usable),
+              BIT_RATE_TEXT(link_rate), lanes);
     else
         pass(s, CHECK_PCIE_LINK);
 }
@@ -122,10 +120,9 @@ static void check_temperature(const struct subject *s)
             (!nearest || sensor->critical - sensor->celsius < nearest->critical - nearest->celsius))
             nearest = sensor;
     if (nearest && nearest->celsius >= nearest->critical - margin)
-        fault(
-            s, CHECK_TEMPERATURE, STATUS_WARNING,
-            "is at %.0f C on its sensor %s, whose critical value is %.0f C. Check the fans and the airflow.",
-            nearest->celsius, nearest->name, nearest->critical);
+        fault(s, CHECK_TEMPERATURE, STATUS_WARNING,
+              "is at %.0f C on its sensor %s, whose critical value is %.0f C. Check the fans and the airflow.",
+              nearest->celsius, nearest->name, nearest->critical);
     else if (nearest)
         pass(s, CHECK_TEMPERATURE);
 }

@@ -17,12 +17,11 @@ static void check_flaps(const struct subject *s)
     }
     FOREACH_N (flap, s->past->flaps, count)
         drops += flap->drops;
-    fault(
-        s, CHECK_LINK_FLAP, count >= limits->critical ? STATUS_CRITICAL : STATUS_WARNING,
-        "flapped %zu time%s in %s (%ju link drop%s), last %s ago; a sound link never does.%s "
-        "Reseat or replace the cable, then run 'hca_exporter clear'.",
-        count, plural((double)count), DURATION_TEXT(limits->window), (uintmax_t)drops, plural((double)drops),
-        DURATION_TEXT(MAX((usec_t)(s->health->now - s->past->flaps[count - 1].at), 2 * SECOND)), CABLING(s));
+    fault(s, CHECK_LINK_FLAP, count >= limits->critical ? STATUS_CRITICAL : STATUS_WARNING,
+          "flapped %zu time%s in %s (%ju link drop%s), last %s ago; a sound link never does.%s "
+          "Reseat or replace the cable, then run 'hca_exporter clear'.",
+          count, plural((double)count), DURATION_TEXT(limits->window), (uintmax_t)drops, plural((double)drops),
+          DURATION_TEXT(MAX((usec_t)(s->health->now - s->past->flaps[count - 1].at), 2 * SECOND)), CABLING(s));
 }
 
 static const struct {
@@ -83,8 +82,8 @@ static void check_errors(const struct subject *s)
     if (kinds[worst].per_bit)
         snprintf(limit, sizeof(limit), ", or %.2g per bit; the limit is %g", errors / bits,
                  severity == STATUS_CRITICAL ? limits->critical : limits->warning);
-    fault(s, CHECK_LINK_ERRORS, severity, "had %.0f %s in %s%s.%s Clean, reseat or replace the cable.",
-          errors, kinds[worst].name, DURATION_TEXT(limits->window), limit, CABLING(s));
+    fault(s, CHECK_LINK_ERRORS, severity, "had %.0f %s in %s%s.%s Clean, reseat or replace the cable.", errors,
+          kinds[worst].name, DURATION_TEXT(limits->window), limit, CABLING(s));
 }
 
 static void check_saturation(const struct subject *s)

@@ -94,8 +94,8 @@ void check_firmware(const struct subject *s, const struct buffer *boards)
         return;
     if (compare_versions(device->firmware, board->newest->firmware) < 0)
         fault(s, CHECK_FIRMWARE, STATUS_WARNING,
-              "has firmware %s; %s, of the same board id %s, has %s. Install one version on both.",
-              device->firmware, board->newest->name, device->board_id, board->newest->firmware);
+              "has firmware %s; %s, of the same board id %s, has %s. Install one version on both.", device->firmware,
+              board->newest->name, device->board_id, board->newest->firmware);
     else
         pass(s, CHECK_FIRMWARE);
 }

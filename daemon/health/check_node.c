@@ -6,8 +6,7 @@
 static void check_counts(const struct subject *s)
 {
     uint64_t devices = 0, active = 0, unread = 0;
-    uint64_t expected_devices = s->config->expected_devices,
-             expected_ports = s->config->expected_active_ports;
+    uint64_t expected_devices = s->config->expected_devices, expected_ports = s->config->expected_active_ports;
 
     FOREACH_N (device, s->facts->devices, s->facts->device_count) {
         if (device->is_virtual)
@@ -15,16 +14,15 @@ static void check_counts(const struct subject *s)
         devices++;
         unread += !device->answers;
         FOREACH_N (port, device->ports, device->port_count) {
-                active += port_is_active(port);
-                unread += !is_known(port->state);
-            }
+            active += port_is_active(port);
+            unread += !is_known(port->state);
+        }
     }
     /* A device of which no enabled collector has anything to say is not in the view. */
     if (devices < expected_devices && s->facts->has_identities)
-        fault(
-            s, CHECK_DEVICE_PRESENT, STATUS_CRITICAL,
-            "The node has %ju RDMA device%s; the configuration expects %ju. Check lspci and the kernel log.",
-            (uintmax_t)devices, plural((double)devices), (uintmax_t)expected_devices);
+        fault(s, CHECK_DEVICE_PRESENT, STATUS_CRITICAL,
+              "The node has %ju RDMA device%s; the configuration expects %ju. Check lspci and the kernel log.",
+              (uintmax_t)devices, plural((double)devices), (uintmax_t)expected_devices);
     else if (expected_devices > 0 && devices >= expected_devices)
         pass(s, CHECK_DEVICE_PRESENT);
 
@@ -75,8 +73,7 @@ static void check_driver(const struct subject *s)
         fault(s, CHECK_DRIVER, STATUS_WARNING,
               "The loaded driver is version %s, which the configuration denies. Install another.",
               facts->driver_version);
-    else if (same_text(facts->driver_stack, "ofed") && facts->driver_version &&
-             facts->installed_ofed_version &&
+    else if (same_text(facts->driver_stack, "ofed") && facts->driver_version && facts->installed_ofed_version &&
              !ofed_versions_agree(facts->driver_version, facts->installed_ofed_version))
         fault(s, CHECK_DRIVER, STATUS_WARNING,
               "The loaded driver is OFED %s; the installed one is %s. Restart openibd, or reboot.",

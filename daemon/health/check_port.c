@@ -38,8 +38,7 @@ static void check_state(const struct subject *s)
               port_state_name(port), CABLING(s));
     } else if (expected || was_in_use(s->past, port)) {
         fault(s, CHECK_PORT_STATE, STATUS_CRITICAL, "is %s%s%s; it %s.%s Check %s%s.",
-              port_has_link(port) ? "not active" : "down",
-              equal(port_state_name(port), "Down") ? "" : ", in state ",
+              port_has_link(port) ? "not active" : "down", equal(port_state_name(port), "Down") ? "" : ", in state ",
               equal(port_state_name(port), "Down") ? "" : port_state_name(port),
               expected ? "is expected to be active" : "was active before", CABLING(s),
               port_layer(port) == LAYER_ETHERNET ? "the interface, the cable and the switch port"
@@ -56,8 +55,7 @@ static struct phrase link_phrase(const struct port_facts *port)
     struct phrase phrase;
 
     if (port->speed && is_known(port->lanes))
-        snprintf(phrase.text, sizeof(phrase.text), "%gX %s (%s)", port->lanes, port->speed,
-                 BIT_RATE_TEXT(port->rate));
+        snprintf(phrase.text, sizeof(phrase.text), "%gX %s (%s)", port->lanes, port->speed, BIT_RATE_TEXT(port->rate));
     else
         phrase = bit_rate_phrase(port->rate);
     return phrase;
@@ -92,24 +90,22 @@ static void check_configured_speed(const struct subject *s)
         fault(s, CHECK_LINK_SPEED, STATUS_WARNING,
               "runs at %s; the configuration expects %s.%s "
               "Reseat or replace the cable, and check the speeds enabled at both ends.",
-              link_phrase(port).text,
-              too_slow ? link_speed_name(expected->speed) : BIT_RATE_TEXT(expected->rate), CABLING(s));
+              link_phrase(port).text, too_slow ? link_speed_name(expected->speed) : BIT_RATE_TEXT(expected->rate),
+              CABLING(s));
     else if (expected->rate > 0 || speed_of(port) != SPEED_UNKNOWN)
         pass(s, CHECK_LINK_SPEED);
     else
         cannot_make(s, CHECK_LINK_SPEED, "the configuration names a speed for a port that has none");
 }
 
-static const char unknown_peer[] =
-    "what a link could do is unknown without management access or a configured value";
+static const char unknown_peer[] = "what a link could do is unknown without management access or a configured value";
 
 static void check_speed(const struct subject *s)
 {
     const struct port_facts *port = s->port;
     /* Lost lanes are link_width's business. */
-    double possible = port->lanes < port->enabled_lanes
-                          ? port->enabled_rate * port->lanes / port->enabled_lanes
-                          : port->enabled_rate;
+    double possible =
+        port->lanes < port->enabled_lanes ? port->enabled_rate * port->lanes / port->enabled_lanes : port->enabled_rate;
 
     if (!is_known(port->rate)) {
         cannot_make(s, CHECK_LINK_SPEED, "a port's rate cannot be read");
@@ -118,11 +114,9 @@ static void check_speed(const struct subject *s)
     } else if (!is_known(possible)) {
         cannot_make(s, CHECK_LINK_SPEED, unknown_peer);
     } else if (port->rate < possible * NEARLY) {
-        fault(s, CHECK_LINK_SPEED, STATUS_WARNING,
-              "runs at %s; both ends %s %s (%s).%s Reseat or replace the cable.", link_phrase(port).text,
-              port->enabled_rate < port->best_rate ? "have enabled" : "support",
-              port->enabled_speed ? port->enabled_speed : "more", BIT_RATE_TEXT(port->enabled_rate),
-              CABLING(s));
+        fault(s, CHECK_LINK_SPEED, STATUS_WARNING, "runs at %s; both ends %s %s (%s).%s Reseat or replace the cable.",
+              link_phrase(port).text, port->enabled_rate < port->best_rate ? "have enabled" : "support",
+              port->enabled_speed ? port->enabled_speed : "more", BIT_RATE_TEXT(port->enabled_rate), CABLING(s));
     } else {
         pass(s, CHECK_LINK_SPEED);
     }
@@ -147,8 +141,7 @@ static void check_width(const struct subject *s)
     else if (is_known(port->lanes) && is_known(wanted))
         pass(s, CHECK_LINK_WIDTH);
     else if (port_layer(port) == LAYER_INFINIBAND || configured)
-        cannot_make(s, CHECK_LINK_WIDTH,
-                    is_known(port->lanes) ? unknown_peer : "a port's width cannot be read");
+        cannot_make(s, CHECK_LINK_WIDTH, is_known(port->lanes) ? unknown_peer : "a port's width cannot be read");
 }
 
 static void check_bond(const struct subject *s)
@@ -156,13 +149,11 @@ static void check_bond(const struct subject *s)
     const struct port_facts *port = s->port;
 
     if (port->bond_members_down > 0)
-        fault(
-            s, CHECK_BOND_MEMBERS, STATUS_WARNING,
-            "is active, but %u of the %u members of %s %s down (%s%s). Check that cable and its switch port.",
-            port->bond_members_down, port->bond_members, port->bond ? port->bond : "its bond",
-            port->bond_members_down == 1 ? "is" : "are",
-            port->bond_member_down ? port->bond_member_down : "?",
-            port->bond_members_down == 1 ? "" : " and more");
+        fault(s, CHECK_BOND_MEMBERS, STATUS_WARNING,
+              "is active, but %u of the %u members of %s %s down (%s%s). Check that cable and its switch port.",
+              port->bond_members_down, port->bond_members, port->bond ? port->bond : "its bond",
+              port->bond_members_down == 1 ? "is" : "are", port->bond_member_down ? port->bond_member_down : "?",
+              port->bond_members_down == 1 ? "" : " and more");
     else if (port->bond_members > 0)
         pass(s, CHECK_BOND_MEMBERS);
 }

@@ -77,8 +77,7 @@ static bool is_administrator(int fd)
     struct ucred peer;
     socklen_t size = sizeof(peer);
 
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == 0 || peer.uid == geteuid());
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && (peer.uid == 0 || peer.uid == geteuid());
 }
 
 static void answer(struct client *client, int fd, const char *request)
@@ -128,8 +127,7 @@ static bool serve(struct client *client, int fd)
             return false;
     }
 
-    ssize_t size =
-        send(fd, client->answer.data + client->sent, client->answer.size - client->sent, MSG_NOSIGNAL);
+    ssize_t size = send(fd, client->answer.data + client->sent, client->answer.size - client->sent, MSG_NOSIGNAL);
     return size < 0 ? errno == EAGAIN : (client->sent += (size_t)size) < client->answer.size;
 }
 
@@ -147,8 +145,7 @@ static int on_connection(UNUSED sd_event_source *source, int listener, UNUSED ui
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
     if (fd < 0) {
-        /* Without a descriptor to spare it would stay ready, and the loop would spin. The next verdict
-         * resumes it. */
+        /* Without a descriptor to spare it would stay ready, and the loop would spin. The next verdict resumes it. */
         if (errno != EAGAIN && errno != ECONNABORTED)
             (void)sd_event_source_set_enabled(control->listener, SD_EVENT_OFF);
         return 0;
@@ -201,8 +198,8 @@ void control_publish(struct control *control, const struct health *health)
         int r = open_socket(control);
 
         if (r < 0)
-            log_once(LOG_WARNING, "check and clear cannot reach this daemon: no socket in %s (%s)",
-                     control->directory, r == -EADDRINUSE ? "another hca_exporter has it" : error_text(r));
+            log_once(LOG_WARNING, "check and clear cannot reach this daemon: no socket in %s (%s)", control->directory,
+                     r == -EADDRINUSE ? "another hca_exporter has it" : error_text(r));
         /* Only a rival goes away by itself. */
         control->retry_at = r == -EADDRINUSE ? monotonic_now() + RETRY_INTERVAL : NEVER;
     }
@@ -262,9 +259,8 @@ int control_ask(const char *directory, const char *request, usec_t timeout, json
     if (fd < 0)
         return fd == -ECONNREFUSED || fd == -ENOTDIR ? -ENOENT : fd == -EAGAIN ? -ETIMEDOUT : fd;
 
-    int r = send(fd, line, (size_t)length, MSG_NOSIGNAL) < 0
-                ? -errno
-                : receive_all(fd, &text, monotonic_now() + timeout);
+    int r =
+        send(fd, line, (size_t)length, MSG_NOSIGNAL) < 0 ? -errno : receive_all(fd, &text, monotonic_now() + timeout);
     if (r < 0)
         return r;
     *ret = json_parse(text.data, text.size);

@@ -1,7 +1,6 @@
 /*
- * The Unix socket through which `check` and `clear` reach the daemon, whatever its web settings are. A
- * request is one line, "check" or "clear[ TARGET]". The answer is a JSON object, after which the daemon hangs
- * up.
+ * The Unix socket through which `check` and `clear` reach the daemon, whatever its web settings are. A request is one
+ * line, "check" or "clear[ TARGET]". The answer is a JSON object, after which the daemon hangs up.
  */
 #pragma once
 

@@ -102,10 +102,9 @@ static void take_samples(struct facts *facts, struct device_facts *device, const
         if (!binding)
             continue;
 
-        void *subject = binding->subject == PER_NODE ? (void *)facts
-                        : binding->subject == PER_DEVICE || !device
-                            ? (void *)device
-                            : find_or_add_port(facts, device, sample->port);
+        void *subject = binding->subject == PER_NODE                ? (void *)facts
+                        : binding->subject == PER_DEVICE || !device ? (void *)device
+                                                                    : find_or_add_port(facts, device, sample->port);
         if (subject)
             binding->take((char *)subject + binding->offset, report->block, sample);
     }

@@ -1,7 +1,7 @@
 /*
- * What the checks need from a view, by name rather than as samples. An unknown number is NAN, with which
- * every comparison is false; unknown text is NULL. All text is printable UTF-8, but still needs escaping for
- * HTML. Facts are valid for as long as their view.
+ * What the checks need from a view, by name rather than as samples. An unknown number is NAN, with which every
+ * comparison is false; unknown text is NULL. All text is printable UTF-8, but still needs escaping for HTML. Facts are
+ * valid for as long as their view.
  */
 #pragma once
 

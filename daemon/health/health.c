@@ -36,8 +36,8 @@ static struct expectation expectation_for(const struct subject *s, const struct 
     return all;
 }
 
-static int judge_port(const struct subject *device, struct device_record *record,
-                      const struct observation *at, struct port_facts *port, int number)
+static int judge_port(const struct subject *device, struct device_record *record, const struct observation *at,
+                      struct port_facts *port, int number)
 {
     struct subject subject = *device;
 
@@ -80,8 +80,8 @@ static int judge_device(const struct subject *node, struct device_record *record
         int number = rule->selector.port;
 
         /* "Port 2 of any device" is about those that have one. */
-        if (r == 0 && device->answers && rule->use == USE_ACTIVE && rule->selector.device &&
-            number != NO_PORT && rule->link_layer == LAYER_UNKNOWN && !facts_port(device, number) &&
+        if (r == 0 && device->answers && rule->use == USE_ACTIVE && rule->selector.device && number != NO_PORT &&
+            rule->link_layer == LAYER_UNKNOWN && !facts_port(device, number) &&
             pattern_is_literal(rule->selector.device) && rule_reaches(rule, record))
             r = judge_port(&subject, record, &at, NULL, number);
     }
@@ -208,8 +208,8 @@ static void conclude(struct health *health)
 
     builder_add(&health->builder, &exporter_families[FAMILY_VERDICT], COUNT(health->status), NULL);
     if (health->has_config_file)
-        builder_add(&health->builder, &exporter_families[FAMILY_CONFIG_LOADED],
-                    COUNT(!*health->notes[NOTE_CONFIG]), NULL);
+        builder_add(&health->builder, &exporter_families[FAMILY_CONFIG_LOADED], COUNT(!*health->notes[NOTE_CONFIG]),
+                    NULL);
     health->view.verdict = health->samples = builder_seal(&health->builder, "");
 }
 
@@ -260,11 +260,10 @@ void health_summarize(const struct health *health, struct buffer *out)
     else if (devices == 0)
         buffer_add_text(out, "The node has no RDMA device.");
     else
-        buffer_printf(out, "%zu of %zu port%s active on %zu device%s.", active, ports, plural((double)ports),
-                      devices, plural((double)devices));
+        buffer_printf(out, "%zu of %zu port%s active on %zu device%s.", active, ports, plural((double)ports), devices,
+                      plural((double)devices));
     if (health->raised_count > 1)
-        buffer_printf(out, " (%zu more finding%s)", health->raised_count - 1,
-                      plural((double)health->raised_count - 1));
+        buffer_printf(out, " (%zu more finding%s)", health->raised_count - 1, plural((double)health->raised_count - 1));
 }
 
 const char *health_obstacle(const struct health *health, enum check_id check)

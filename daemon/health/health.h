@@ -51,8 +51,8 @@ struct health {
 };
 
 /*
- * Call once before the first evaluation, after loading the history. A node is taken to be booting, and given
- * a whole grace period from now, if it is young and has not been watched in this boot.
+ * Call once before the first evaluation, after loading the history. A node is taken to be booting, and given a whole
+ * grace period from now, if it is young and has not been watched in this boot.
  */
 void health_begin(struct health *health, instant now, const char *boot_id);
 

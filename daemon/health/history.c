@@ -93,8 +93,7 @@ static bool is_alike(const struct device_record *record, const struct device_fac
            (wanted & (INSTANCE | GUID) || !device->is_virtual || !record->remembered);
 }
 
-/* Moves records from `old` to their devices' places. Each search starts after the last hit, as order is kept.
- */
+/* Moves records from `old` to their devices' places. Each search starts after the last hit, as order is kept. */
 static void match_by(unsigned wanted, const struct facts *facts, struct device_record **old, size_t old_count,
                      struct device_record **matched)
 {
@@ -144,8 +143,7 @@ static void attach(struct history *history, struct device_record *record, struct
 
 int history_match(struct history *history, struct facts *facts, instant loaded_at)
 {
-    /* From the surest sign to the weakest. A GUID outranks an address, since adding a card renumbers buses.
-     */
+    /* From the surest sign to the weakest. A GUID outranks an address, since adding a card renumbers buses. */
     static const unsigned signs[] = {
         INSTANCE | NAME, ADDRESS | GUID | NAME,   ADDRESS | GUID, GUID | NAME, GUID, ADDRESS | NAME,
         ADDRESS,         NAME | NO_RIVAL_ADDRESS,
@@ -164,8 +162,7 @@ int history_match(struct history *history, struct facts *facts, instant loaded_a
         match_by(*sign, facts, old, old_count, records);
 
     for (size_t i = 0; i < facts->device_count; i++) {
-        struct device_record *record =
-            records[i] ? records[i] : record_new(facts->devices[i].name, NULL, NULL);
+        struct device_record *record = records[i] ? records[i] : record_new(facts->devices[i].name, NULL, NULL);
 
         if (!record) {
             r = -ENOMEM;

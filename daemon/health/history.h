@@ -87,7 +87,7 @@ struct device_record {
 
 /* Zeroed, it is empty. */
 struct history {
-    struct buffer records; /* pointers: first the devices that are there, in their order, then the absent */
+    struct buffer records;      /* pointers: first the devices that are there, in their order, then the absent */
     char boot_id[BOOT_ID_SIZE]; /* of the boot in which it was saved */
     bool changed;               /* in a way that should be saved */
 
@@ -109,8 +109,8 @@ struct device_record *history_add(struct history *history, const char *name, con
 struct port_record *record_port(struct device_record *record, int number);
 
 /*
- * Gives each device its record, through renames, replaced cards and renumbered buses. One that is new since
- * the last call starts a grace period at `loaded_at`.
+ * Gives each device its record, through renames, replaced cards and renumbered buses. One that is new since the last
+ * call starts a grace period at `loaded_at`.
  */
 int history_match(struct history *history, struct facts *facts, instant loaded_at);
 

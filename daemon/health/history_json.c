@@ -11,8 +11,7 @@ static double seconds_between(instant earlier, instant later)
     return MIN(whole_part((double)(later - earlier) / MILLISECOND) / 1000, LONGEST_TIME);
 }
 
-static void encode_port(struct json_writer *w, json_object *entry, const struct port_record *port,
-                        instant now)
+static void encode_port(struct json_writer *w, json_object *entry, const struct port_record *port, instant now)
 {
     json_add_number(w, entry, "port", port->number);
     json_add_flag(w, entry, "was_active", port->was_active);
@@ -27,8 +26,7 @@ static void encode_port(struct json_writer *w, json_object *entry, const struct 
     }
 }
 
-static void encode_device(struct json_writer *w, json_object *entry, const struct device_record *record,
-                          instant now)
+static void encode_device(struct json_writer *w, json_object *entry, const struct device_record *record, instant now)
 {
     json_add_text(w, entry, "device", record->name);
     json_add_text(w, entry, "pci_address", record->pci_address);
@@ -122,8 +120,7 @@ static int decode_device(struct history *history, json_object *entry, instant sa
     instant age;
     int r = 0;
 
-    if (!name || !*name || !is_clean(name, PATH_MAX) || !is_clean(address, PATH_MAX) ||
-        !is_clean(guid, PATH_MAX))
+    if (!name || !*name || !is_clean(name, PATH_MAX) || !is_clean(address, PATH_MAX) || !is_clean(guid, PATH_MAX))
         return -EBADMSG;
 
     struct device_record *record = history_add(history, name, address, guid);
@@ -139,8 +136,7 @@ static int decode_device(struct history *history, json_object *entry, instant sa
 }
 
 /* Only across a reboot is the wall clock needed, and however wrong it is, the save came before this boot. */
-static instant find_saved_at(const struct moment *moment, const char *boot_id, instant uptime,
-                             instant wall_clock)
+static instant find_saved_at(const struct moment *moment, const char *boot_id, instant uptime, instant wall_clock)
 {
     instant passed = (instant)moment->wall_clock - wall_clock;
 

@@ -56,8 +56,7 @@ int json_write(const struct json_writer *writer, json_object *root, struct buffe
 
 json_object *json_parse(const char *text, size_t size)
 {
-    json_tokener *tokener =
-        size > 0 && size < INT_MAX && !memchr(text, '\0', size) ? json_tokener_new() : NULL;
+    json_tokener *tokener = size > 0 && size < INT_MAX && !memchr(text, '\0', size) ? json_tokener_new() : NULL;
 
     if (!tokener)
         return NULL;
@@ -73,8 +72,7 @@ json_object *json_member(json_object *parent, const char *key, json_type type)
 {
     json_object *member;
 
-    return json_object_object_get_ex(parent, key, &member) && json_object_is_type(member, type) ? member
-                                                                                                : NULL;
+    return json_object_object_get_ex(parent, key, &member) && json_object_is_type(member, type) ? member : NULL;
 }
 
 const char *json_text(json_object *parent, const char *key)

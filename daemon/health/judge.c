@@ -9,8 +9,8 @@ static const struct silence *find_silence(const struct subject *subject, enum ch
 
     FOREACH_N (silence, subject->config->silences.items, subject->config->silences.count)
         if (silence->checks & UINT32_C(1) << check &&
-            selector_matches(&silence->selector, record ? record->name : NULL,
-                             record ? record->pci_address : NULL, subject->number))
+            selector_matches(&silence->selector, record ? record->name : NULL, record ? record->pci_address : NULL,
+                             subject->number))
             return silence;
     return NULL;
 }
@@ -33,8 +33,8 @@ static void add_sample(const struct subject *subject, enum check_id check, enum 
 }
 
 /* The result is to be freed; NULL without memory. */
-__attribute__((format(printf, 2, 0))) static char *make_message(const struct subject *subject,
-                                                                const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static char *make_message(const struct subject *subject, const char *format,
+                                                                va_list arguments)
 {
     CLEANUP(buffer_done) struct buffer message = {0};
     AUTO_FREE char *rest = NULL;
@@ -96,8 +96,8 @@ void pass_if_watching(const struct subject *subject, enum check_id check)
 }
 
 /*
- * Only time in which the fault was seen counts. No fault waits longer than one grace period, or a device that
- * is created anew every few minutes would hide it for good.
+ * Only time in which the fault was seen counts. No fault waits longer than one grace period, or a device that is
+ * created anew every few minutes would hide it for good.
  */
 static void extend_streak(const struct subject *subject, enum check_id check)
 {

@@ -158,8 +158,7 @@ static void finish_reload(struct monitor *monitor)
     reload->started = false;
     *note = '\0';
     if (reload->result < 0) {
-        snprintf(note, SENTENCE_SIZE, "The earlier configuration stays in use: %s",
-                 reload->config.document.error);
+        snprintf(note, SENTENCE_SIZE, "The earlier configuration stays in use: %s", reload->config.document.error);
         log_error("%s", note);
     } else {
         struct config old = monitor->config;
@@ -211,8 +210,8 @@ static void load_history(struct monitor *monitor)
         health->history.loaded_at = 0;
 }
 
-int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen,
-                void *data, struct monitor **ret)
+int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen, void *data,
+                struct monitor **ret)
 {
     struct monitor *monitor = calloc(1, sizeof(*monitor));
 
@@ -231,10 +230,9 @@ int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdi
     *config = default_config;
     state_init(&monitor->state, settings_state_directory(plan->host), plan->host);
 
-    int r = monitor->workers
-                ? sd_event_add_io(event, &monitor->progress, workers_progress_fd(monitor->workers), EPOLLIN,
-                                  on_progress, monitor)
-                : -ENOMEM;
+    int r = monitor->workers ? sd_event_add_io(event, &monitor->progress, workers_progress_fd(monitor->workers),
+                                               EPOLLIN, on_progress, monitor)
+                             : -ENOMEM;
     if (r < 0) {
         monitor_free(monitor);
         return r;

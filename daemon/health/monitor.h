@@ -12,8 +12,8 @@ struct monitor;
 typedef void verdict_listener(const struct health *health, void *data);
 
 /* Takes over `config`, which it replaces on a reload, and keeps the plan's intervals in step with it. */
-int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen,
-                void *data, struct monitor **ret);
+int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen, void *data,
+                struct monitor **ret);
 
 /* Saves the history. False if that is stuck on the disk; the caller must then leave by _exit(). */
 bool monitor_free(struct monitor *monitor);

@@ -128,8 +128,8 @@ static bool judge_absence(const struct subject *node, struct device_record *reco
         return false;
 
     /* Who holds its function now is known only from a list that was made after it went. */
-    record->absence_confirmed |= !record->pci_address || !facts->bare_functions_stamp ||
-                                 facts->bare_functions_stamp != record->absent_stamp;
+    record->absence_confirmed |=
+        !record->pci_address || !facts->bare_functions_stamp || facts->bare_functions_stamp != record->absent_stamp;
     subject.settled &= !may_return && record->absence_confirmed;
     check_absent_device(&subject);
     return may_return;

@@ -20,8 +20,7 @@ void state_init(struct state *state, const char *directory, const struct host *h
     *state = (struct state){.directory = directory, .lock = -1};
     if (directory)
         snprintf(state->path, sizeof(state->path), "%s/history.json", directory);
-    if (tree_read(&host->proc, value, "sys/kernel/random/boot_id") == 0 &&
-        !value[strspn(value, "0123456789abcdef-")])
+    if (tree_read(&host->proc, value, "sys/kernel/random/boot_id") == 0 && !value[strspn(value, "0123456789abcdef-")])
         text_copy(state->boot_id, sizeof(state->boot_id), value);
     if (host->live)
         uptime = to_seconds(clock_read(CLOCK_BOOTTIME));
@@ -41,8 +40,7 @@ void state_done(struct state *state)
 
 struct moment state_now(const struct state *state)
 {
-    return (struct moment){(instant)monotonic_now() + state->boot_offset, clock_read(CLOCK_REALTIME),
-                           state->boot_id};
+    return (struct moment){(instant)monotonic_now() + state->boot_offset, clock_read(CLOCK_REALTIME), state->boot_id};
 }
 
 int state_lock(struct state *state, bool as_daemon)

@@ -1,5 +1,4 @@
-/* The state directory, and the clock by which the history is kept. All but state_now() may block on the disk.
- */
+/* The state directory, and the clock by which the history is kept. All but state_now() may block on the disk. */
 #pragma once
 
 #include "daemon/health/health.h"
@@ -20,8 +19,8 @@ void state_done(struct state *state);
 struct moment state_now(const struct state *state);
 
 /*
- * Takes the right to write, or returns -EWOULDBLOCK while a daemon has it. Only a daemon creates the folder
- * and the lock, which must belong to its user.
+ * Takes the right to write, or returns -EWOULDBLOCK while a daemon has it. Only a daemon creates the folder and the
+ * lock, which must belong to its user.
  */
 int state_lock(struct state *state, bool as_daemon);
 

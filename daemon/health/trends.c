@@ -44,8 +44,7 @@ void observe_device(const struct observation *at, struct device_record *record)
 /* How often the link has dropped since the last look: by a counter, or without one as far as polls show. */
 static double count_drops(struct port_record *record, const struct port_facts *port)
 {
-    const struct tally *tally =
-        port_layer(port) == LAYER_ETHERNET ? &port->carrier_losses : &port->link_downed;
+    const struct tally *tally = port_layer(port) == LAYER_ETHERNET ? &port->carrier_losses : &port->link_downed;
     bool blind = !is_known(tally->total) || (tally == &port->link_downed && port->link_downed_saturated);
     double drops = follow(&record->drops, tally);
 
@@ -80,15 +79,14 @@ static void add_drops(const struct observation *at, struct port_record *record, 
 }
 
 /* A drop is a flap once the link is back. Shutting down and unloading the driver drop it too, for good. */
-static void observe_flaps(const struct observation *at, struct port_record *record,
-                          const struct port_facts *port, double drops)
+static void observe_flaps(const struct observation *at, struct port_record *record, const struct port_facts *port,
+                          double drops)
 {
     if (drops > 0 && at->settled && record->was_active)
         add_drops(at, record, drops);
     while (record->flap_count > 0 && at->now - record->flaps[0].at >= (instant)at->config->flaps.window)
         drop_oldest_flap(record);
-    while (port_has_link(port) && port->bond_members_down == 0 &&
-           record->confirmed_flaps < record->flap_count &&
+    while (port_has_link(port) && port->bond_members_down == 0 && record->confirmed_flaps < record->flap_count &&
            at->now - record->flaps[record->confirmed_flaps].at >= (instant)at->config->hold) {
         record->confirmed_flaps++;
         at->history->changed = true;
@@ -100,8 +98,7 @@ static size_t turn_ring(const struct observation *at, struct port_record *record
 {
     int64_t slice = at->now / (instant)(at->config->errors.window / ERROR_SLICES);
     /* It goes back when a reload lengthens the window. */
-    int64_t steps =
-        slice < record->error_slice ? ERROR_SLICES : MIN(slice - record->error_slice, ERROR_SLICES);
+    int64_t steps = slice < record->error_slice ? ERROR_SLICES : MIN(slice - record->error_slice, ERROR_SLICES);
 
     for (int64_t step = 0; step < steps; step++)
         FOREACH (trend, record->errors)
@@ -111,8 +108,8 @@ static size_t turn_ring(const struct observation *at, struct port_record *record
 }
 
 /* A link makes errors as it goes down and as it trains, so those on either side of a drop are left out. */
-static void observe_errors(const struct observation *at, struct port_record *record,
-                           const struct port_facts *port, bool dropped)
+static void observe_errors(const struct observation *at, struct port_record *record, const struct port_facts *port,
+                           bool dropped)
 {
     const struct trail *recoveries = &record->errors[ERROR_RECOVERY].trail;
     bool recovered = recoveries->stamp && port->errors[ERROR_RECOVERY].total > recoveries->total;
@@ -146,8 +143,7 @@ static void measure_pauses(struct pause_trend *trend, const struct port_facts *p
     trend->share = 0;
     for (int direction = 0; direction < PAUSE_DIRECTIONS; direction++)
         for (int priority = 0; priority < PAUSE_CLASSES; priority++) {
-            double paused =
-                port->paused[direction][priority].total - trend->before[direction][priority].total;
+            double paused = port->paused[direction][priority].total - trend->before[direction][priority].total;
 
             if (paused / seconds > trend->share) {
                 trend->share = MIN(paused / seconds, 1);
@@ -157,8 +153,7 @@ static void measure_pauses(struct pause_trend *trend, const struct port_facts *p
         }
 }
 
-static void observe_pauses(const struct observation *at, struct pause_trend *trend,
-                           const struct port_facts *port)
+static void observe_pauses(const struct observation *at, struct pause_trend *trend, const struct port_facts *port)
 {
     usec_t stamp = 0, elapsed = (usec_t)(at->now - trend->started_at);
 
@@ -182,20 +177,16 @@ static void observe_pauses(const struct observation *at, struct pause_trend *tre
     }
 }
 
-static void observe_probe(const struct observation *at, struct port_record *record,
-                          const struct port_facts *port)
+static void observe_probe(const struct observation *at, struct port_record *record, const struct port_facts *port)
 {
-    if (!is_known(port->probe_time) || !is_known(port->probe_bandwidth) ||
-        port->probe_time == record->probe_time)
+    if (!is_known(port->probe_time) || !is_known(port->probe_bandwidth) || port->probe_time == record->probe_time)
         return;
     record->probe_time = port->probe_time;
-    record->slow_probes = port->probe_bandwidth < at->config->loopback.warning * port->probe_ceiling
-                              ? record->slow_probes + 1
-                              : 0;
+    record->slow_probes =
+        port->probe_bandwidth < at->config->loopback.warning * port->probe_ceiling ? record->slow_probes + 1 : 0;
 }
 
-static void observe_peer(const struct observation *at, struct port_record *record,
-                         const struct port_facts *port)
+static void observe_peer(const struct observation *at, struct port_record *record, const struct port_facts *port)
 {
     const char *name = port->peer_description ? port->peer_description : port->peer_guid;
     char peer[sizeof(record->peer)];
@@ -217,8 +208,7 @@ bool was_in_use(const struct port_record *record, const struct port_facts *port)
                                   port->physical_state != PHYSICAL_DISABLED);
 }
 
-static void observe_use(const struct observation *at, struct port_record *record,
-                        const struct port_facts *port)
+static void observe_use(const struct observation *at, struct port_record *record, const struct port_facts *port)
 {
     if (!at->settled) {
         record->active_in_grace |= port_is_active(port);

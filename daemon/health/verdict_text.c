@@ -56,8 +56,8 @@ static int width_of(const char *text)
 }
 
 /* Joins two parts, either of which may be NULL. */
-static void set_cell(struct table *table, struct row *row, enum column column, const char *first,
-                     const char *joint, const char *second)
+static void set_cell(struct table *table, struct row *row, enum column column, const char *first, const char *joint,
+                     const char *second)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
 
@@ -93,8 +93,7 @@ static void add_row(struct table *table, json_object *device, json_object *port,
         row.cells[STATUS] = words[status];
     if (!peer)
         peer = json_text(port, "peer_guid");
-    set_cell(table, &row, PORT, json_text(device, "device"), ":",
-             number_text(number, json_number(port, "port"), ""));
+    set_cell(table, &row, PORT, json_text(device, "device"), ":", number_text(number, json_number(port, "port"), ""));
     set_cell(table, &row, STATE, state, NULL, NULL);
     set_cell(table, &row, LINK, speed ? number_text(number, json_number(port, "lanes"), "X") : NULL, " ",
              speed ? speed : json_text(port, "link_layer"));
@@ -124,8 +123,7 @@ static void add_rows(struct table *table, json_object *device)
 
 static void add_table(struct buffer *out, json_object *verdict, bool colour)
 {
-    static const struct row heading = {
-        {"PORT", "STATUS", "STATE", "LINK", "RATE", "BEST", "FIRMWARE", "PEER"}};
+    static const struct row heading = {{"PORT", "STATUS", "STATE", "LINK", "RATE", "BEST", "FIRMWARE", "PEER"}};
     struct table table = {0};
 
     buffer_add(&table.rows, &heading, sizeof(heading));
@@ -143,8 +141,7 @@ static void add_table(struct buffer *out, json_object *verdict, bool colour)
     buffer_add_text(out, "\n");
     FOREACH_N (row, rows, count)
         for (enum column column = 0; column < COLUMNS; column++) {
-            add_word(out, row->cells[column], row->status,
-                     colour && row->cells[column] == words[row->status]);
+            add_word(out, row->cells[column], row->status, colour && row->cells[column] == words[row->status]);
             if (column + 1 < COLUMNS)
                 buffer_printf(out, "%*s", table.widths[column] - width_of(row->cells[column]) + 2, "");
             else
@@ -155,8 +152,7 @@ static void add_table(struct buffer *out, json_object *verdict, bool colour)
 }
 
 /* `word` is NULL for the finding's own severity. */
-static void add_findings(struct buffer *out, json_object *verdict, const char *key, const char *word,
-                         bool colour)
+static void add_findings(struct buffer *out, json_object *verdict, const char *key, const char *word, bool colour)
 {
     for (size_t i = 0; i < json_count(verdict, key); i++) {
         json_object *finding = json_item(verdict, key, i);

@@ -94,9 +94,8 @@ static void shut_down(struct clients *clients, struct client *client)
 void clients_evict(struct clients *clients)
 {
     /*
-     * From the longer line, so that half the places always stay with each kind: a flood of silent connections
-     * cannot reach a scraper's kept one, and a crowd of kept ones cannot push out a scraper that has just
-     * connected.
+     * From the longer line, so that half the places always stay with each kind: a flood of silent connections cannot
+     * reach a scraper's kept one, and a crowd of kept ones cannot push out a scraper that has just connected.
      */
     enum standing line = clients->counts[NEWCOMER] >= clients->counts[SERVED] ? NEWCOMER : SERVED;
     struct client *client, *chosen = NULL;

@@ -30,8 +30,8 @@ int errand_attach(struct errand *errand, sd_event *event)
     if (!errand->workers)
         return -ENOMEM;
     workers_want_progress(errand->workers, true);
-    return sd_event_add_io(event, &errand->progress, workers_progress_fd(errand->workers), EPOLLIN,
-                           on_progress, errand);
+    return sd_event_add_io(event, &errand->progress, workers_progress_fd(errand->workers), EPOLLIN, on_progress,
+                           errand);
 }
 
 void errand_start(struct errand *errand)

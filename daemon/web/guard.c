@@ -43,8 +43,7 @@ struct guard {
     } logged[16];
 };
 
-/* Each reason at most once in a while, since strangers decide how often. Never a name: people type passwords
- * there. */
+/* Each reason at most once in a while, since strangers decide how often. Never a name: people type passwords there. */
 static void log_refusal(const struct visit *visit, const char *reason)
 {
     const struct sockaddr *peer =
@@ -85,16 +84,15 @@ static int on_socket(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint3
 /* A hang-up always ends the suspension, so that an evicted client goes at once. */
 static bool suspend(struct visit *visit, uint32_t events)
 {
-    if (sd_event_add_io(visit->guard->event, &visit->suspension, visit->client->fd, events, on_socket,
-                        visit) < 0)
+    if (sd_event_add_io(visit->guard->event, &visit->suspension, visit->client->fd, events, on_socket, visit) < 0)
         return false;
     MHD_suspend_connection(visit->connection);
     return true;
 }
 
 /*
- * With epoll, the library takes a socket to be ready for as long as its handshake is incomplete, so one
- * client that stops halfway would keep the loop spinning. We do the waiting for it.
+ * With epoll, the library takes a socket to be ready for as long as its handshake is incomplete, so one client that
+ * stops halfway would keep the loop spinning. We do the waiting for it.
  */
 void guard_suspend_handshakes(struct guard *guard)
 {
@@ -118,8 +116,7 @@ static const struct tls_refusal *judge_certificate(struct visit *visit)
     if (visit->trusted_in == guard->generation && time(NULL) < visit->trusted_until)
         return NULL;
 
-    const struct tls_refusal *refusal =
-        tls_judge_client(&guard->config->tls, visit->session, &visit->trusted_until);
+    const struct tls_refusal *refusal = tls_judge_client(&guard->config->tls, visit->session, &visit->trusted_until);
     visit->trusted_in = refusal ? 0 : guard->generation;
     if (refusal)
         log_refusal(visit, refusal->reason);
@@ -136,8 +133,8 @@ static int on_certificate(gnutls_session_t session)
     return GNUTLS_E_CERTIFICATE_ERROR;
 }
 
-static int on_finished(gnutls_session_t session, UNUSED unsigned type, UNUSED unsigned when,
-                       unsigned incoming, UNUSED const gnutls_datum_t *message)
+static int on_finished(gnutls_session_t session, UNUSED unsigned type, UNUSED unsigned when, unsigned incoming,
+                       UNUSED const gnutls_datum_t *message)
 {
     struct visit *visit = gnutls_session_get_ptr(session);
 
@@ -214,8 +211,7 @@ static enum admission admit_by_verdict(struct visit *visit)
 
 static enum admission admit_by_password(struct visit *visit)
 {
-    const char *header =
-        MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *header = MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
     struct login login;
 
     if (!parse_basic_login(header, &login))
@@ -268,10 +264,9 @@ static void announce(const struct web_config *config, bool renewed)
              type ? type->text : "NoClientCert", config->users.count, config->users.count == 1 ? "" : "s");
     if (tls->settings.enabled && tls->expires_at < time(NULL))
         log_warning("the server's certificate has expired");
-    if (type && tls->settings.client_policy &&
-        (~tls->settings.client_policy & (CERT_REQUIRED | CERT_VERIFIED)) && config->users.count == 0)
-        log_once(LOG_WARNING, "client_auth_type %s keeps nobody out; RequireAndVerifyClientCert does",
-                 type->text);
+    if (type && tls->settings.client_policy && (~tls->settings.client_policy & (CERT_REQUIRED | CERT_VERIFIED)) &&
+        config->users.count == 0)
+        log_once(LOG_WARNING, "client_auth_type %s keeps nobody out; RequireAndVerifyClientCert does", type->text);
 }
 
 static const char *adopt(struct web_config *config, void *data)

@@ -52,9 +52,8 @@ struct MHD_Response *http_response_new(const char *content_type, const void *bod
     struct MHD_Response *response =
         MHD_create_response_from_buffer(size, (void *)(uintptr_t)body, MHD_RESPMEM_MUST_COPY);
 
-    if (response &&
-        (MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type) == MHD_NO ||
-         !add_configured_headers(response)))
+    if (response && (MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type) == MHD_NO ||
+                     !add_configured_headers(response)))
         MHD_destroy_response(TAKE(response));
     return response;
 }
@@ -88,8 +87,7 @@ enum MHD_Result http_reply_text(struct MHD_Connection *connection, unsigned stat
 
 static bool announces_body(struct MHD_Connection *connection)
 {
-    const char *length =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
 
     return (length && !equal(length, "0")) ||
            MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_TRANSFER_ENCODING);
@@ -105,26 +103,23 @@ static enum MHD_Result hold_back(struct MHD_Connection *connection, enum admissi
     return admission == DEFERRED ? MHD_YES : MHD_NO;
 }
 
-static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
-                                  const char *method, UNUSED const char *version, UNUSED const char *upload,
-                                  UNUSED size_t *upload_size, void **request)
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path, const char *method,
+                                  UNUSED const char *version, UNUSED const char *upload, UNUSED size_t *upload_size,
+                                  void **request)
 {
     struct http *http = data;
 
-    /* The first call comes with the headers. A reply then closes the connection, which suits only refusals.
-     */
+    /* The first call comes with the headers. A reply then closes the connection, which suits only refusals. */
     if (!*request) {
         *request = http;
         if (!equal(method, MHD_HTTP_METHOD_GET) && !equal(method, MHD_HTTP_METHOD_HEAD))
-            return http_reply_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
-                                   "Only GET and HEAD are supported.\n");
+            return http_reply_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Only GET and HEAD are supported.\n");
         if (announces_body(connection))
             return http_reply_text(connection, CONTENT_TOO_LARGE, "A request may not have a body.\n");
         return MHD_YES;
     }
 
-    struct client *client =
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    struct client *client = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     if (!client)
         return MHD_NO;
 
@@ -150,9 +145,8 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     }
 
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    struct client *client =
-        clients_add(&http->clients, fd,
-                    MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+    struct client *client = clients_add(
+        &http->clients, fd, MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
 
     *context = client;
     if (client && http->guard)
@@ -220,8 +214,7 @@ static int on_resume(UNUSED sd_event_source *timer, UNUSED uint64_t due, void *h
     return 0;
 }
 
-/* We accept, and not the library, which at its limit would stop and leave a scraper waiting behind idle
- * clients. */
+/* We accept, and not the library, which at its limit would stop and leave a scraper waiting behind idle clients. */
 static int on_acceptable(UNUSED sd_event_source *source, int listener, UNUSED uint32_t events, void *data)
 {
     struct http *http = data;
@@ -294,8 +287,7 @@ static int start_library(struct http *http)
 
     if (tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
         return log_failure(-ENOTSUP, "this libmicrohttpd was built without TLS");
-    http->daemon =
-        MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    http->daemon = MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
     return http->daemon ? 0 : -ENOMEM;
 }
 

@@ -1,5 +1,4 @@
-/* libmicrohttpd on the event loop: connections, limits and methods. What to answer is the handler's business.
- */
+/* libmicrohttpd on the event loop: connections, limits and methods. What to answer is the handler's business. */
 #pragma once
 
 #include <microhttpd.h>
@@ -18,8 +17,8 @@ void http_start(struct http *http);
 void http_free(struct http *http);
 
 /*
- * A response with a copy of `body`, for the caller to destroy; NULL without memory. Make every response with
- * this, since it adds the web configuration's headers.
+ * A response with a copy of `body`, for the caller to destroy; NULL without memory. Make every response with this,
+ * since it adds the web configuration's headers.
  */
 struct MHD_Response *http_response_new(const char *content_type, const void *body, size_t size);
 

@@ -29,8 +29,7 @@ static const char *parse_optional_path(const char *text, void *target)
 const struct flag listen_flags[] = {
     {"web.listen-address", "ADDRESS", NULL, flag_list, &addresses,
      "Where to listen, as HOST:PORT, [IPV6]:PORT or :PORT; repeatable (default: " DEFAULT_ADDRESS ")"},
-    {"web.systemd-socket", NULL, NULL, flag_switch, &use_systemd_socket,
-     "Listen on the sockets that systemd passes"},
+    {"web.systemd-socket", NULL, NULL, flag_switch, &use_systemd_socket, "Listen on the sockets that systemd passes"},
     {"web.config.file", "FILE", NULL, parse_optional_path, &web_config_path,
      "TLS and passwords, in the format of Prometheus's exporter-toolkit"},
     {0},
@@ -67,8 +66,7 @@ static int bind_to(const struct addrinfo *address, bool with_ipv4)
     if (fd < 0)
         return -errno;
     if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
-        (address->ai_family == AF_INET6 &&
-         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &only_ipv6, sizeof(on)) < 0) ||
+        (address->ai_family == AF_INET6 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &only_ipv6, sizeof(on)) < 0) ||
         bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
         int error = -errno;
 
@@ -81,8 +79,7 @@ static int bind_to(const struct addrinfo *address, bool with_ipv4)
 /* Returns a socket or a negative errno; `ret_reason` is set where the name is at fault. */
 static int bind_host(const char *host, const char *port, int family, bool with_ipv4, const char **ret_reason)
 {
-    const struct addrinfo hints = {
-        .ai_family = family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    const struct addrinfo hints = {.ai_family = family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *found;
     int r = getaddrinfo(host, port, &hints, &found);
 
@@ -119,21 +116,18 @@ static int listen_on(struct listeners *listeners, const char *address)
     char *host, *port;
 
     if (!copy || !split_address(copy, &host, &port))
-        return log_failure(
-            -EINVAL, "--web.listen-address: expected HOST:PORT, [IPV6]:PORT or :PORT, not '%s'", address);
+        return log_failure(-EINVAL, "--web.listen-address: expected HOST:PORT, [IPV6]:PORT or :PORT, not '%s'",
+                           address);
 
     /* As in Go's exporters, no host means both protocols, and a name means its IPv4 address if it has one. */
-    int fd = *host ? bind_host(host, port, AF_INET, false, &reason)
-                   : bind_host("::", port, AF_INET6, true, &reason);
+    int fd = *host ? bind_host(host, port, AF_INET, false, &reason) : bind_host("::", port, AF_INET6, true, &reason);
     if (*host && reason)
         fd = bind_host(host, port, AF_INET6, false, &reason);
     else if (!*host && fd == -EAFNOSUPPORT)
         fd = bind_host("0.0.0.0", port, AF_INET, false, &reason);
     if (fd < 0)
         return log_failure(fd, "cannot listen on %s: %s", address, reason ? reason : error_text(fd));
-    return add_listener(listeners, fd) < 0
-               ? log_failure(-E2BIG, "more than %d listen addresses", MAX_LISTENERS)
-               : 0;
+    return add_listener(listeners, fd) < 0 ? log_failure(-E2BIG, "more than %d listen addresses", MAX_LISTENERS) : 0;
 }
 
 static int take_systemd_sockets(struct listeners *listeners)
@@ -144,8 +138,7 @@ static int take_systemd_sockets(struct listeners *listeners)
         return log_failure(-ENOENT, "--web.systemd-socket: systemd passed no socket");
     for (int fd = SD_LISTEN_FDS_START; fd < SD_LISTEN_FDS_START + count; fd++) {
         if (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, 1) <= 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-            return log_failure(-ENOTSOCK, "--web.systemd-socket: descriptor %d is not a listening socket",
-                               fd);
+            return log_failure(-ENOTSOCK, "--web.systemd-socket: descriptor %d is not a listening socket", fd);
         if (add_listener(listeners, fd) < 0)
             return log_failure(-E2BIG, "--web.systemd-socket: more than %d sockets", MAX_LISTENERS);
     }

@@ -16,8 +16,8 @@ static int pack(struct pages *pages)
     pages->packed.size = 0;
     if (!buffer_reserve(&pages->packed, room))
         return -ENOMEM;
-    pages->packed.size = libdeflate_gzip_compress(pages->compressor, pages->text.data, pages->text.size,
-                                                  pages->packed.data, room);
+    pages->packed.size =
+        libdeflate_gzip_compress(pages->compressor, pages->text.data, pages->text.size, pages->packed.data, room);
     return 0;
 }
 
@@ -33,8 +33,7 @@ static void prepare(struct pages *pages, struct page *page)
     struct MHD_Response *response = http_response_new(EXPOSITION_CONTENT_TYPE, body->data, body->size);
     if (response &&
         (MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING) == MHD_NO ||
-         (page->gzip &&
-          MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip") == MHD_NO)))
+         (page->gzip && MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip") == MHD_NO)))
         MHD_destroy_response(TAKE(response));
     page->response = response;
 }
@@ -54,8 +53,7 @@ void pages_publish(struct pages *pages, const struct view *view, usec_t lifetime
         usec_t expected_at = page->asked_at + page->period;
 
         drop(page);
-        if (page->period > 0 && expected_at <= now + lifetime + lifetime / 10 &&
-            now <= expected_at + lifetime)
+        if (page->period > 0 && expected_at <= now + lifetime + lifetime / 10 && now <= expected_at + lifetime)
             prepare(pages, page);
     }
 }

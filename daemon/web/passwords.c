@@ -56,8 +56,8 @@ bool is_bcrypt_hash(const char *text)
 {
     static const char alphabet[] = "./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
-    if (strlen(text) != HASH_LENGTH || !starts_with(text, "$2") || !strchr("aby", text[2]) ||
-        text[3] != '$' || strspn(text + COST_AT, "0123456789") != 2 || text[SALT_AT - 1] != '$')
+    if (strlen(text) != HASH_LENGTH || !starts_with(text, "$2") || !strchr("aby", text[2]) || text[3] != '$' ||
+        strspn(text + COST_AT, "0123456789") != 2 || text[SALT_AT - 1] != '$')
         return false;
 
     long cost = strtol(text + COST_AT, NULL, 10);
@@ -102,8 +102,7 @@ static int describe(const struct passwords *passwords, const struct user *user, 
 
     if (sign(passwords, login->name, strlen(login->name), &of_name) < 0)
         return -ENOMEM;
-    const struct user *decoy =
-        &users->list[(size_t)(of_name.bytes[0] << 8 | of_name.bytes[1]) % users->count];
+    const struct user *decoy = &users->list[(size_t)(of_name.bytes[0] << 8 | of_name.bytes[1]) % users->count];
     text_copy(attempt->hash, sizeof(attempt->hash), (user ? user : decoy)->hash);
 
     int size = snprintf(text, sizeof(text), "%d%s%s:%s", !!user, attempt->hash, login->name, login->password);
@@ -122,14 +121,13 @@ static void hash_current(void *data)
 
     if (!hash)
         log_once(LOG_ERR, "cannot compute a bcrypt hash: %s", error_text(-errno));
-    passwords->matched = hash && gnutls_memcmp(hash + CHECKSUM_AT, attempt->hash + CHECKSUM_AT,
-                                               HASH_LENGTH - CHECKSUM_AT) == 0;
+    passwords->matched =
+        hash && gnutls_memcmp(hash + CHECKSUM_AT, attempt->hash + CHECKSUM_AT, HASH_LENGTH - CHECKSUM_AT) == 0;
     passwords->spent = clock_read(CLOCK_THREAD_CPUTIME_ID) - started;
     explicit_bzero(&scratch, sizeof(scratch));
 }
 
-/* The next in turn is the oldest from the origin that has gone longest without one; the last is its opposite.
- */
+/* The next in turn is the oldest from the origin that has gone longest without one; the last is its opposite. */
 static struct attempt *find_in_turn(struct passwords *passwords, bool last)
 {
     struct attempt *found = passwords->waiting;

@@ -1,6 +1,6 @@
 /*
- * Checks passwords against bcrypt hashes, off the event loop. Right ones are remembered, wrong ones get a
- * bounded share of a processor, and the addresses that ask take turns.
+ * Checks passwords against bcrypt hashes, off the event loop. Right ones are remembered, wrong ones get a bounded share
+ * of a processor, and the addresses that ask take turns.
  */
 #pragma once
 

@@ -8,8 +8,7 @@ struct filter {
     const char *unknown;
 };
 
-static enum MHD_Result add_to_filter(void *data, UNUSED enum MHD_ValueKind kind, const char *key,
-                                     const char *value)
+static enum MHD_Result add_to_filter(void *data, UNUSED enum MHD_ValueKind kind, const char *key, const char *value)
 {
     struct filter *filter = data;
     bool collects = equal(key, "collect[]");
@@ -54,8 +53,7 @@ static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct s
         return http_reply_text(connection, MHD_HTTP_BAD_REQUEST, "Use collect[] or exclude[], not both.\n");
 
     collector_set selection = filter.collected ? filter.collected : filter.enabled & ~filter.excluded;
-    bool gzip = accepts_gzip(
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING));
+    bool gzip = accepts_gzip(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING));
     struct MHD_Response *response = pages_get(&site->pages, selection, gzip, now);
 
     scheduler_note_scrape(site->scheduler, now);
@@ -87,8 +85,8 @@ static enum MHD_Result serve_ready(struct MHD_Connection *connection, struct sit
 
 static enum MHD_Result serve_status(struct MHD_Connection *connection, struct site *site)
 {
-    bool follow = MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "follow", strlen("follow"),
-                                                NULL, NULL) == MHD_YES;
+    bool follow = MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "follow", strlen("follow"), NULL,
+                                                NULL) == MHD_YES;
 
     return reply_shared(connection, status_page_get(&site->status, follow));
 }

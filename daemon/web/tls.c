@@ -14,8 +14,7 @@
 #define VERDICT_SECONDS 3600
 
 static const struct tls_refusal missing = {"it sent no certificate", GNUTLS_A_CERTIFICATE_REQUIRED};
-static const struct tls_refusal malformed = {"its certificates are malformed or too many",
-                                             GNUTLS_A_BAD_CERTIFICATE};
+static const struct tls_refusal malformed = {"its certificates are malformed or too many", GNUTLS_A_BAD_CERTIFICATE};
 static const struct tls_refusal unlisted = {"its certificate has none of client_allowed_sans",
                                             GNUTLS_A_BAD_CERTIFICATE};
 
@@ -113,8 +112,7 @@ int tls_prepare(struct tls *tls, struct document *document)
         return 0;
     if (load_credentials(tls, document) < 0)
         return -EINVAL;
-    if (gnutls_certificate_get_crt_raw(tls->credentials, 0, 0, &encoded) < 0 ||
-        !chain_import(&own, &encoded, 1))
+    if (gnutls_certificate_get_crt_raw(tls->credentials, 0, 0, &encoded) < 0 || !chain_import(&own, &encoded, 1))
         return fail_on_pem(document, &tls->settings.pems[PEM_CERT], "no certificate");
     tls->expires_at = gnutls_x509_crt_get_expiration_time(own.certificates[0]);
 
@@ -123,8 +121,7 @@ int tls_prepare(struct tls *tls, struct document *document)
     if (tls_settings_priorities(&tls->settings, document, rsa_key, &priorities) < 0)
         return -EINVAL;
 
-    int r = gnutls_priority_init2(&tls->priorities, buffer_text(&priorities), NULL,
-                                  GNUTLS_PRIORITY_INIT_DEF_APPEND);
+    int r = gnutls_priority_init2(&tls->priorities, buffer_text(&priorities), NULL, GNUTLS_PRIORITY_INIT_DEF_APPEND);
     return r < 0 ? document_fail(document, &document->root, "GnuTLS refuses %s: %s", buffer_text(&priorities),
                                  gnutls_strerror(r))
                  : 0;
@@ -146,8 +143,8 @@ int tls_set_up_session(const struct tls *tls, gnutls_session_t session)
         gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials) < 0)
         return -ENOMEM;
     /* Even a required one is only requested, so that tls_judge_client() can say what is wrong. */
-    gnutls_certificate_server_set_request(
-        session, tls->settings.client_policy & CERT_REQUESTED ? GNUTLS_CERT_REQUEST : GNUTLS_CERT_IGNORE);
+    gnutls_certificate_server_set_request(session, tls->settings.client_policy & CERT_REQUESTED ? GNUTLS_CERT_REQUEST
+                                                                                                : GNUTLS_CERT_IGNORE);
     gnutls_handshake_set_max_packet_length(session, MAX_HANDSHAKE_SIZE);
     return 0;
 }
@@ -156,8 +153,7 @@ int tls_set_up_session(const struct tls *tls, gnutls_session_t session)
 static const char *san_text(int type, const char *name, size_t size, char address[static INET6_ADDRSTRLEN])
 {
     if (type == GNUTLS_SAN_IPADDRESS && (size == sizeof(struct in_addr) || size == sizeof(struct in6_addr)))
-        return inet_ntop(size == sizeof(struct in_addr) ? AF_INET : AF_INET6, name, address,
-                         INET6_ADDRSTRLEN);
+        return inet_ntop(size == sizeof(struct in_addr) ? AF_INET : AF_INET6, name, address, INET6_ADDRSTRLEN);
     if (type != GNUTLS_SAN_DNSNAME && type != GNUTLS_SAN_RFC822NAME && type != GNUTLS_SAN_URI)
         return NULL;
     return strlen(name) == size ? name : NULL;
@@ -189,8 +185,8 @@ static const struct tls_refusal *verify_chain(const struct tls *tls, struct chai
     unsigned status;
 
     gnutls_certificate_get_trust_list(tls->credentials, &authorities);
-    if (gnutls_x509_trust_list_verify_crt2(authorities, chain->certificates, chain->count, &purpose, 1, 0,
-                                           &status, NULL) < 0)
+    if (gnutls_x509_trust_list_verify_crt2(authorities, chain->certificates, chain->count, &purpose, 1, 0, &status,
+                                           NULL) < 0)
         return &malformed;
     FOREACH (fault, faults)
         if (status & fault->status)
@@ -217,7 +213,5 @@ const struct tls_refusal *tls_judge_client(const struct tls *tls, gnutls_session
         FOREACH_N (certificate, chain.certificates, chain.count)
             *ret_until = MIN(*ret_until, gnutls_x509_crt_get_expiration_time(*certificate));
     }
-    return settings->allowed_sans && !has_allowed_san(chain.certificates[0], settings->allowed_sans)
-               ? &unlisted
-               : NULL;
+    return settings->allowed_sans && !has_allowed_san(chain.certificates[0], settings->allowed_sans) ? &unlisted : NULL;
 }

@@ -25,5 +25,4 @@ struct tls_refusal {
 };
 
 /* NULL if the client's certificate, or its lack of one, will do; then ask again from `ret_until`. */
-const struct tls_refusal *tls_judge_client(const struct tls *tls, gnutls_session_t session,
-                                           time_t *ret_until);
+const struct tls_refusal *tls_judge_client(const struct tls *tls, gnutls_session_t session, time_t *ret_until);

@@ -64,8 +64,7 @@ static const struct choice *find_choice(const struct choice *choices, const char
 }
 
 /* Leaves `ret` alone if there is no item. */
-static int choose(struct document *document, const struct item *item, const struct choice *choices,
-                  unsigned *ret)
+static int choose(struct document *document, const struct item *item, const struct choice *choices, unsigned *ret)
 {
     CLEANUP(buffer_done) struct buffer known = {0};
     const struct choice *chosen = item ? find_choice(choices, item->text) : NULL;
@@ -77,8 +76,7 @@ static int choose(struct document *document, const struct item *item, const stru
     for (const struct choice *choice = choices; choice->name; choice++)
         if (choice->priority || !choices->priority)
             buffer_printf(&known, "%s%s", choice == choices ? "" : ", ", choice->name);
-    return document_fail(document, item, "'%.60s' is not supported; use one of %s", item->text,
-                         buffer_text(&known));
+    return document_fail(document, item, "'%.60s' is not supported; use one of %s", item->text, buffer_text(&known));
 }
 
 static int check_list(struct document *document, const struct item *list, const struct choice *choices)
@@ -90,8 +88,7 @@ static int check_list(struct document *document, const struct item *list, const 
     return r;
 }
 
-static int check_pems(const struct tls_settings *settings, struct document *document,
-                      const struct item *section)
+static int check_pems(const struct tls_settings *settings, struct document *document, const struct item *section)
 {
     static const char *const needed[PEMS] = {[PEM_CERT] = "cert", [PEM_KEY] = "key"};
 
@@ -131,8 +128,7 @@ int tls_settings_check(struct tls_settings *settings, struct document *document,
         choose(document, settings->client_auth_type, client_auth_types, &settings->client_policy) < 0 ||
         choose(document, settings->min_version, versions, &oldest) < 0 ||
         choose(document, settings->max_version, versions, &newest) < 0 ||
-        check_list(document, settings->cipher_suites, suites) < 0 ||
-        check_list(document, settings->curves, curves) < 0)
+        check_list(document, settings->cipher_suites, suites) < 0 || check_list(document, settings->curves, curves) < 0)
         return -EINVAL;
     if (oldest > newest)
         return document_fail(document, settings->max_version, "is below min_version");
@@ -166,16 +162,16 @@ int tls_settings_priorities(const struct tls_settings *settings, struct document
                             struct buffer *priorities)
 {
     /*
-     * GnuTLS pairs every key exchange with every cipher. Taking only the suites that fit our key keeps it
-     * from making up one that the list does not allow.
+     * GnuTLS pairs every key exchange with every cipher. Taking only the suites that fit our key keeps it from making
+     * up one that the list does not allow.
      */
     unsigned key = rsa_key ? RSA_KEY : CURVE_KEY;
 
     buffer_printf(priorities, "-KX-ALL:+ECDHE-%s:-CIPHER-ALL", rsa_key ? "RSA" : "ECDSA");
     bool tls12 = settings->tls12 && add_priorities(priorities, settings->cipher_suites, suites, key);
     if (!tls12 && !settings->tls13)
-        return document_fail(document, settings->cipher_suites,
-                             "needs a TLS_ECDHE_%s suite with GCM or CHACHA20", rsa_key ? "RSA" : "ECDSA");
+        return document_fail(document, settings->cipher_suites, "needs a TLS_ECDHE_%s suite with GCM or CHACHA20",
+                             rsa_key ? "RSA" : "ECDSA");
     if (!tls12)
         add_priorities(priorities, NULL, suites, key);
 

@@ -29,8 +29,7 @@ static int read_path_item(struct document *document, const struct item *item, vo
 {
     /* An error about the file would quote its name. */
     if (item->kind == ITEM_TEXT && (strstr(item->text, "-----") || strchr(item->text, '\n')))
-        return document_fail(document, item,
-                             "expected a file's name; PEM text goes in the key without _file");
+        return document_fail(document, item, "expected a file's name; PEM text goes in the key without _file");
     return read_text_item(document, item, target);
 }
 

@@ -58,13 +58,11 @@ void details_update(struct details *details, enum mad_query query, const struct 
     struct mad_data *last = &details->last[query - FIRST_DETAIL_QUERY];
 
     /*
-     * Only the Reed-Solomon layout has totals for the port, and until they move, both layouts are all zeros
-     * where they differ. That saves asking for the mode by SMP, which an M_Key or a missing interface can
-     * prevent.
+     * Only the Reed-Solomon layout has totals for the port, and until they move, both layouts are all zeros where they
+     * differ. That saves asking for the mode by SMP, which an M_Key or a missing interface can prevent.
      */
     if (query == PMA_FEC_COUNTERS && offers_reed_solomon)
-        details->is_reed_solomon |=
-            mad_field(data, PORT_FEC_TOTALS, 64) || mad_field(data, PORT_FEC_TOTALS + 8, 32);
+        details->is_reed_solomon |= mad_field(data, PORT_FEC_TOTALS, 64) || mad_field(data, PORT_FEC_TOTALS + 8, 32);
 
     enum layout other = details->is_reed_solomon ? PLAIN : REED_SOLOMON;
     details_withdraw(details, query);

@@ -1,5 +1,4 @@
-/* Totals from the performance agent's optional attributes: causes of errors and discards, and error
- * correction. */
+/* Totals from the performance agent's optional attributes: causes of errors and discards, and error correction. */
 #pragma once
 
 #include "lib/mad/query.h"

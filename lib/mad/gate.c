@@ -38,10 +38,9 @@ int gate_admit(struct gate *gate, const struct mad_request *request, usec_t now)
 {
     enum mad_agent agent = mad_agent_of(request->query);
     bool check_lid = agent == AGENT_PERFORMANCE && request->argument != gate->lid;
-    bool allowed = agent == AGENT_PEER
-                       ? spend(&gate->wire_drained_at, now, 1, GATE_WIRE_SPACING, GATE_WIRE_BURST)
-                       : spend(&gate->local_drained_at, now, check_lid ? 1 + GATE_LID_COST : 1,
-                               GATE_LOCAL_SPACING, GATE_LOCAL_BURST);
+    bool allowed = agent == AGENT_PEER ? spend(&gate->wire_drained_at, now, 1, GATE_WIRE_SPACING, GATE_WIRE_BURST)
+                                       : spend(&gate->local_drained_at, now, check_lid ? 1 + GATE_LID_COST : 1,
+                                               GATE_LOCAL_SPACING, GATE_LOCAL_BURST);
 
     if (!allowed)
         return -EBUSY;

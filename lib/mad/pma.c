@@ -10,8 +10,7 @@ enum {
     CAN2_EXTENDED_ERRORS = 1 << 1,
 };
 
-/* In polls. An agent that has never answered may be behind a key or a partition, where each try is reported.
- */
+/* In polls. An agent that has never answered may be behind a key or a partition, where each try is reported. */
 #define LONGEST_SILENT_BACKOFF 720
 
 /* Offsets, 0 for none: of bits in PortCounters, and of bytes in PortCountersExtended. */
@@ -68,8 +67,8 @@ static bool is_given(const struct pma_capabilities *offered, bool wide, enum por
     return wide ? offered->wide_errors : which != TRANSMIT_WAIT || offered->transmit_wait;
 }
 
-void pma_parse_counters(const struct pma_capabilities *offered, enum mad_query query,
-                        const struct mad_data *data, struct pma_reading ret[static PORT_COUNTERS])
+void pma_parse_counters(const struct pma_capabilities *offered, enum mad_query query, const struct mad_data *data,
+                        struct pma_reading ret[static PORT_COUNTERS])
 {
     bool wide = query == PMA_EXTENDED_COUNTERS;
 
@@ -147,6 +146,5 @@ int pma_end(struct pma *pma, struct mad_session *session, int result)
     pma->has_worked |= result == 0;
     pma->knows_offer &= result == 0;
     return backoff_record(&pma->backoff, &port->device->rounds, result,
-                          result == -ETIMEDOUT && !pma->has_worked ? LONGEST_SILENT_BACKOFF
-                                                                   : LONGEST_BACKOFF);
+                          result == -ETIMEDOUT && !pma->has_worked ? LONGEST_SILENT_BACKOFF : LONGEST_BACKOFF);
 }

@@ -1,5 +1,4 @@
-/* A port's performance management agent (PMA): when it can be asked, what it offers, and its standard
- * counters. */
+/* A port's performance management agent (PMA): when it can be asked, what it offers, and its standard counters. */
 #pragma once
 
 #include "lib/mad/session.h"
@@ -20,8 +19,8 @@ struct pma_reading {
 };
 
 /* From PMA_COUNTERS or PMA_EXTENDED_COUNTERS. Traffic comes from only one of the two. */
-void pma_parse_counters(const struct pma_capabilities *offered, enum mad_query query,
-                        const struct mad_data *data, struct pma_reading ret[static PORT_COUNTERS]);
+void pma_parse_counters(const struct pma_capabilities *offered, enum mad_query query, const struct mad_data *data,
+                        struct pma_reading ret[static PORT_COUNTERS]);
 
 /* What a collector remembers of the agent. Zeroed, it is ready. */
 struct pma {

@@ -109,8 +109,7 @@ int mad_decode(const struct mad_request *request, uint32_t transaction, const ui
     if ((uint32_t)be64toh(reply.tid) != transaction)
         return -ENOMSG;
     if (reply.base_version != get.base_version || reply.mgmt_class != get.mgmt_class ||
-        reply.method != UMAD_METHOD_GET_RESP || reply.attr_id != get.attr_id ||
-        reply.attr_mod != get.attr_mod)
+        reply.method != UMAD_METHOD_GET_RESP || reply.attr_id != get.attr_id || reply.attr_mod != get.attr_mod)
         return -EBADMSG;
 
     unsigned status = be16toh(reply.status);

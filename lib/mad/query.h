@@ -1,6 +1,6 @@
 /*
- * The fixed list of management datagrams (MADs) that can be sent. All are Gets, to the local port or to the
- * other end of its cable. Nothing here does I/O.
+ * The fixed list of management datagrams (MADs) that can be sent. All are Gets, to the local port or to the other end
+ * of its cable. Nothing here does I/O.
  */
 #pragma once
 
@@ -56,8 +56,8 @@ bool mad_request_is_valid(const struct mad_request *request);
 void mad_encode(const struct mad_request *request, uint32_t transaction, uint8_t mad[static MAD_SIZE]);
 
 /*
- * -ENOMSG if `mad` belongs to another transaction, -EBADMSG if it is no proper answer, -EAGAIN if the agent
- * is busy, and -EOPNOTSUPP if it refuses.
+ * -ENOMSG if `mad` belongs to another transaction, -EBADMSG if it is no proper answer, -EAGAIN if the agent is busy,
+ * and -EOPNOTSUPP if it refuses.
  */
 int mad_decode(const struct mad_request *request, uint32_t transaction, const uint8_t *mad, size_t size,
                struct mad_data *ret);

@@ -12,8 +12,7 @@ static bool use_umad;
 static const char *socket_path;
 
 const struct flag mad_flags[] = {
-    {"umad", NULL, "true", flag_switch, &use_umad,
-     "Ask InfiniBand adapters directly, not only through sysfs"},
+    {"umad", NULL, "true", flag_switch, &use_umad, "Ask InfiniBand adapters directly, not only through sysfs"},
     {"umad.socket", "PATH", RELAY_SOCKET, flag_text, &socket_path,
      "The socket of hca_exporter_umad, for use without access to /dev/infiniband/umad*"},
     {0},
@@ -52,8 +51,7 @@ bool mad_suits(struct port *port)
 }
 
 /* -EOPNOTSUPP for a port that libibumad cannot name; a name cut short might be another device's. */
-static int make_request(const struct port *port, enum mad_query query, uint16_t argument,
-                        struct mad_request *ret)
+static int make_request(const struct port *port, enum mad_query query, uint16_t argument, struct mad_request *ret)
 {
     *ret = (struct mad_request){.port = (uint8_t)port->number, .query = (uint8_t)query, .argument = argument};
     text_copy(ret->device, sizeof(ret->device), port->device->name);

@@ -14,8 +14,7 @@ struct mad_session {
 };
 
 /* Declares a session that ends with its scope. */
-#define MAD_SESSION(name, of_port)                                                                           \
-    CLEANUP(mad_session_done) struct mad_session name = {.port = (of_port), .relay = -1}
+#define MAD_SESSION(name, of_port) CLEANUP(mad_session_done) struct mad_session name = {.port = (of_port), .relay = -1}
 void mad_session_done(struct mad_session *session);
 
 /* Whether to try at all: a physical function's InfiniBand port, on the live machine. Asks no firmware. */

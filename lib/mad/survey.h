@@ -22,7 +22,7 @@ struct survey {
 typedef int survey_getter(void *context, enum mad_query query, uint16_t argument, struct mad_data *ret);
 
 /*
- * Sends at most five Gets to the neighbour, and none after one that times out. -ENOLINK if the link is down,
- * or went down meanwhile.
+ * Sends at most five Gets to the neighbour, and none after one that times out. -ENOLINK if the link is down, or went
+ * down meanwhile.
  */
 int survey_link(survey_getter *get, void *context, struct survey *ret);

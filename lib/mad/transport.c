@@ -44,8 +44,8 @@ static int find_agent(struct transport *transport, bool is_smp)
     __auto_type agent = is_smp ? &transport->subnet : &transport->performance;
 
     if (!agent->registered) {
-        agent->id = umad_register(transport->fd,
-                                  is_smp ? UMAD_CLASS_SUBN_DIRECTED_ROUTE : UMAD_CLASS_PERF_MGMT, 1, 0, NULL);
+        agent->id =
+            umad_register(transport->fd, is_smp ? UMAD_CLASS_SUBN_DIRECTED_ROUTE : UMAD_CLASS_PERF_MGMT, 1, 0, NULL);
         if (agent->id < 0)
             return errno == EPROTONOSUPPORT ? -EOPNOTSUPP : -EIO;
         agent->registered = true;

@@ -22,7 +22,7 @@ int transport_open(struct transport *transport, const struct mad_request *reques
 void transport_close(struct transport *transport);
 
 /*
- * Asks once, and never again by itself. Fails as mad_decode() does, with -ETIMEDOUT, or with -EOPNOTSUPP on a
- * function without that agent. Hung firmware blocks it.
+ * Asks once, and never again by itself. Fails as mad_decode() does, with -ETIMEDOUT, or with -EOPNOTSUPP on a function
+ * without that agent. Hung firmware blocks it.
  */
 int transport_get(struct transport *transport, const struct mad_request *request, struct mad_data *ret);

@@ -26,8 +26,8 @@ struct combined {
 };
 
 /*
- * Takes a part for each interface that is now under the port. What one counted before it joined is left out.
- * Returns whether any reading was known, and so whether the total is current.
+ * Takes a part for each interface that is now under the port. What one counted before it joined is left out. Returns
+ * whether any reading was known, and so whether the total is current.
  */
 bool combined_update(struct combined *combined, const struct part *parts, size_t count, enum combination how,
                      unsigned wrap_bits);

@@ -12,9 +12,9 @@
 #define TRIES 3
 
 /*
- * The kernel writes as many names or values as the driver has at that moment, whatever room we claim to have.
- * So they go into address space for the most that we accept, which costs only what is written, before a page
- * on which the kernel's copy fails.
+ * The kernel writes as many names or values as the driver has at that moment, whatever room we claim to have. So they
+ * go into address space for the most that we accept, which costs only what is written, before a page on which the
+ * kernel's copy fails.
  */
 struct guarded {
     void *start;
@@ -92,10 +92,9 @@ static int read_names(const char *interface, struct ethtool_gstrings *names)
     return r == 0 && names->len > MAX_ETHTOOL_STATISTICS ? -E2BIG : r;
 }
 
-/* Settings such as PFC change the list, and can move a value while the count stays, so names go before and
- * after. */
-static int read_consistently(const char *interface, struct ethtool_gstrings *names,
-                             struct ethtool_stats *values, struct ethtool_gstrings *names_after)
+/* Settings such as PFC change the list, and can move a value while the count stays, so names go before and after. */
+static int read_consistently(const char *interface, struct ethtool_gstrings *names, struct ethtool_stats *values,
+                             struct ethtool_gstrings *names_after)
 {
     int r = read_names(interface, names);
 
@@ -110,11 +109,9 @@ static int read_consistently(const char *interface, struct ethtool_gstrings *nam
     return r;
 }
 
-int ethtool_read_statistics(const char *interface, const struct ethernet_driver *driver,
-                            struct statistics *statistics)
+int ethtool_read_statistics(const char *interface, const struct ethernet_driver *driver, struct statistics *statistics)
 {
-    const size_t names_size =
-        sizeof(struct ethtool_gstrings) + (size_t)MAX_ETHTOOL_STATISTICS * ETH_GSTRING_LEN;
+    const size_t names_size = sizeof(struct ethtool_gstrings) + (size_t)MAX_ETHTOOL_STATISTICS * ETH_GSTRING_LEN;
     const size_t values_size = sizeof(struct ethtool_stats) + MAX_ETHTOOL_STATISTICS * sizeof(uint64_t);
     CLEANUP(guarded_done) struct guarded before = {0};
     CLEANUP(guarded_done) struct guarded during = {0};

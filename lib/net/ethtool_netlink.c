@@ -88,10 +88,8 @@ int ethtool_take_fec(const struct nldev_fields *fields, void *data)
     if (!nest)
         return -EOPNOTSUPP;
     nldev_parse(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest), &counts);
-    bool any = take_total(counts.by_type[ETHTOOL_A_FEC_STAT_CORRECTED],
-                          &statistics->of[CORRECTED_BLOCKS][WHOLE_LINK]);
-    any |= take_total(counts.by_type[ETHTOOL_A_FEC_STAT_UNCORR],
-                      &statistics->of[UNCORRECTABLE_BLOCKS][WHOLE_LINK]);
+    bool any = take_total(counts.by_type[ETHTOOL_A_FEC_STAT_CORRECTED], &statistics->of[CORRECTED_BLOCKS][WHOLE_LINK]);
+    any |= take_total(counts.by_type[ETHTOOL_A_FEC_STAT_UNCORR], &statistics->of[UNCORRECTABLE_BLOCKS][WHOLE_LINK]);
     return any ? 0 : -EOPNOTSUPP;
 }
 

@@ -1,5 +1,4 @@
-/* What only ethtool's netlink tells, from Linux 5.13. Like the ioctl, it waits for the global network lock.
- */
+/* What only ethtool's netlink tells, from Linux 5.13. Like the ioctl, it waits for the global network lock. */
 #pragma once
 
 #include "lib/net/statistics.h"

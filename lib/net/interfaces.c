@@ -16,8 +16,7 @@ static bool is_listed(const struct interfaces *interfaces, const char *name)
     return false;
 }
 
-static int add(const struct tree *sys, struct interfaces *interfaces, const char *name,
-               enum interface_kind kind)
+static int add(const struct tree *sys, struct interfaces *interfaces, const char *name, enum interface_kind kind)
 {
     char master[PATH_MAX];
     uint64_t index = 0;
@@ -80,8 +79,7 @@ static enum claim find_claim(const struct port *port, const char *name)
     return number == (uint64_t)port->number ? OURS : ANOTHER_PORTS;
 }
 
-/* Hardware that bonds functions leaves one RDMA device for all of them. A bond in software leaves each its
- * own. */
+/* Hardware that bonds functions leaves one RDMA device for all of them. A bond in software leaves each its own. */
 static bool adapter_drives(const struct port *port, const char *name)
 {
     enum claim claim = find_claim(port, name);
@@ -170,8 +168,7 @@ int port_find_ipoib_interfaces(struct port *port, struct interfaces *ret)
 
     ret->count = 0;
     FOREACH_N (name, names.items, names.count)
-        if (has_type(sys, *name, ARPHRD_INFINIBAND) &&
-            ipoib_port_number(sys, *name) == (uint64_t)port->number &&
+        if (has_type(sys, *name, ARPHRD_INFINIBAND) && ipoib_port_number(sys, *name) == (uint64_t)port->number &&
             add(sys, ret, *name, INTERFACE_IPOIB) < 0)
             break;
     return r;

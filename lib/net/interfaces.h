@@ -1,6 +1,6 @@
 /*
- * The network interfaces of an RDMA port, from sysfs. No file read here takes the kernel's global network
- * lock (RTNL), as `carrier`, `speed` and `phys_port_name` do, so all of it is safe in a device's poll.
+ * The network interfaces of an RDMA port, from sysfs. No file read here takes the kernel's global network lock (RTNL),
+ * as `carrier`, `speed` and `phys_port_name` do, so all of it is safe in a device's poll.
  */
 #pragma once
 
@@ -32,8 +32,8 @@ struct interfaces {
 };
 
 /*
- * The interfaces through which an Ethernet port reaches its cables: one, or the members of a bond that the
- * port spans. `netdev` is the kernel's name for the port's interface, and may be empty. None on failure.
+ * The interfaces through which an Ethernet port reaches its cables: one, or the members of a bond that the port spans.
+ * `netdev` is the kernel's name for the port's interface, and may be empty. None on failure.
  */
 int port_find_physical_interfaces(struct port *port, const char *netdev, struct interfaces *ret);
 /* An InfiniBand port's IPoIB interface and those of its partitions, as many as fit. */
@@ -42,8 +42,8 @@ int port_find_ipoib_interfaces(struct port *port, struct interfaces *ret);
 void interfaces_add_stacked(const struct tree *sys, const char *netdev, struct interfaces *interfaces);
 
 /*
- * The physical interfaces that ethtool may be asked about on this port's behalf: never a virtual function's,
- * one that another RDMA port reports, or any in a recording.
+ * The physical interfaces that ethtool may be asked about on this port's behalf: never a virtual function's, one that
+ * another RDMA port reports, or any in a recording.
  */
 int port_find_ethtool_interfaces(struct port *port, struct interfaces *ret);
 

@@ -37,8 +37,7 @@ struct layout {
 /* How many of each monitor's steps make a degree, volt, ampere or watt. */
 static const double steps_per_unit[MONITORS] = {256, 1e4, 5e5, 1e7, 1e7};
 
-static int fetch(const struct module *module, const struct eeprom_range *range,
-                 uint8_t page[static EEPROM_PAGE_SIZE])
+static int fetch(const struct module *module, const struct eeprom_range *range, uint8_t page[static EEPROM_PAGE_SIZE])
 {
     return module->read(module->data, range, page + range->offset);
 }
@@ -153,8 +152,7 @@ static void take_text(char text[static MODULE_TEXT_LENGTH + 1], const uint8_t *f
 }
 
 /* The one at `place` in a run of big-endian 16-bit numbers. */
-static double decode(enum monitor monitor, const struct abilities *abilities, const uint8_t *run,
-                     size_t place)
+static double decode(enum monitor monitor, const struct abilities *abilities, const uint8_t *run, size_t place)
 {
     int steps = run[2 * place] << 8 | run[2 * place + 1];
 
@@ -178,8 +176,7 @@ static void take_monitor(enum monitor monitor, const struct abilities *abilities
         readings.thresholds[threshold] = decode(monitor, abilities, thresholds, threshold);
     readings.has_thresholds = readings.thresholds[HIGH_ALARM] > readings.thresholds[LOW_ALARM];
 
-    /* Many cables leave a monitor out without saying so. One that is there has limits, even when all is dark.
-     */
+    /* Many cables leave a monitor out without saying so. One that is there has limits, even when all is dark. */
     if (!is_blank || readings.has_thresholds)
         *ret = readings;
 }
@@ -205,8 +202,7 @@ static int read_monitors(const struct module *module, const struct layout *layou
     for (enum monitor monitor = 0; monitor < MONITORS; monitor++)
         if (abilities.monitors & BIT(monitor))
             take_monitor(monitor, &abilities,
-                         (monitor < FIRST_LANE_MONITOR ? of_module : of_lanes) +
-                             layout->value_offsets[monitor],
+                         (monitor < FIRST_LANE_MONITOR ? of_module : of_lanes) + layout->value_offsets[monitor],
                          thresholds + layout->threshold_offsets[monitor], &ret->monitors[monitor]);
     return r == -EINVAL ? 0 : r;
 }

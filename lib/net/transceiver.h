@@ -1,5 +1,4 @@
-/* Decodes the memory of a pluggable module: SFF-8472 (SFP), SFF-8636 (QSFP) and CMIS (QSFP-DD, OSFP and
- * later). */
+/* Decodes the memory of a pluggable module: SFF-8472 (SFP), SFF-8636 (QSFP) and CMIS (QSFP-DD, OSFP and later). */
 #pragma once
 
 #include "lib/base.h"
@@ -30,8 +29,7 @@ enum threshold { HIGH_ALARM, LOW_ALARM, HIGH_WARNING, LOW_WARNING, THRESHOLDS };
 
 /* Degrees Celsius, volts, amperes or watts. */
 struct monitor_readings {
-    unsigned
-        lanes; /* a bit for each value that is known; only bit 0 for the module's temperature and voltage */
+    unsigned lanes; /* a bit for each value that is known; only bit 0 for the module's temperature and voltage */
     double values[MAX_MODULE_LANES];
     bool has_thresholds;
     double thresholds[THRESHOLDS];
@@ -44,7 +42,7 @@ struct transceiver {
 };
 
 /*
- * Never reads a module's latched alarm flags, because that clears them for everyone else. -EMEDIUMTYPE for an
- * unknown kind of module. After any failure, `ret` still has what was read before it.
+ * Never reads a module's latched alarm flags, because that clears them for everyone else. -EMEDIUMTYPE for an unknown
+ * kind of module. After any failure, `ret` still has what was read before it.
  */
 int transceiver_read(eeprom_reader *read_eeprom, void *data, struct transceiver *ret);

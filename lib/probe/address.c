@@ -16,15 +16,13 @@ static enum gid_rank read_gid(const struct port *port, int index, union ibv_gid 
     char text[VALUE_SIZE];
     struct in6_addr gid;
 
-    if (tree_read(home->tree, text, "%s/gids/%d", home->path, index) < 0 ||
-        inet_pton(AF_INET6, text, &gid) != 1)
+    if (tree_read(home->tree, text, "%s/gids/%d", home->path, index) < 0 || inet_pton(AF_INET6, text, &gid) != 1)
         return GID_UNUSED;
     memcpy(ret->raw, &gid, sizeof(gid));
     /* Old kernels show an unused entry as the bare link-local prefix. */
     if (IN6_IS_ADDR_UNSPECIFIED(&gid) || (IN6_IS_ADDR_LINKLOCAL(&gid) && ret->global.interface_id == 0))
         return GID_UNUSED;
-    if (tree_read(home->tree, text, "%s/gid_attrs/types/%d", home->path, index) < 0 ||
-        !equal(text, "RoCE v2"))
+    if (tree_read(home->tree, text, "%s/gid_attrs/types/%d", home->path, index) < 0 || !equal(text, "RoCE v2"))
         return GID_VERSION_1;
     if (IN6_IS_ADDR_V4MAPPED(&gid))
         return gid.s6_addr[12] == 169 && gid.s6_addr[13] == 254 ? GID_LINK_LOCAL : GID_IPV4;

@@ -9,8 +9,7 @@
 
 /* Longer than the kernel caches a driver's counters. */
 #define QUIET_WINDOW (20 * MILLISECOND)
-/* In and out together: a share of the ceiling that would hardly show in the result, but no less than a floor.
- */
+/* In and out together: a share of the ceiling that would hardly show in the result, but no less than a floor. */
 #define QUIET_SHARE 0.01
 #define QUIET_BYTES_PER_SECOND 1e6
 #define LARGEST_PACKET 4096
@@ -28,8 +27,7 @@ static void find_card_path(const struct device *device, char path[static PATH_MA
         *path = '\0';
         return;
     }
-    /* All that is behind one bridge shares a link. On a root bus, as in most VMs, only a slot's functions do.
-     */
+    /* All that is behind one bridge shares a link. On a root bus, as in most VMs, only a slot's functions do. */
     address[-1] = '\0';
     bool on_root_bus = starts_with(basename(path), "pci");
     address[-1] = '/';

@@ -50,9 +50,8 @@ bool loopback_refused(struct loopback *loopback, int error, const char *action)
                          loopback->largest_message / KIB, needed / KIB, (uintmax_t)limit.rlim_cur / KIB);
     /* Runs that hang on other adapters keep their share of the limit. */
     if (error == ENOMEM && limit.rlim_cur != RLIM_INFINITY)
-        return probe_end(loopback->report, PROBE_MEMLOCK,
-                         "cannot %s: out of memory, with %ju KiB allowed to be locked", action,
-                         (uintmax_t)limit.rlim_cur / KIB);
+        return probe_end(loopback->report, PROBE_MEMLOCK, "cannot %s: out of memory, with %ju KiB allowed to be locked",
+                         action, (uintmax_t)limit.rlim_cur / KIB);
 
     enum probe_status status = error == EPERM || error == EACCES ? PROBE_PERMISSION
                                : error == EOPNOTSUPP             ? PROBE_UNSUPPORTED
@@ -83,10 +82,9 @@ static bool connect_to(struct loopback *loopback, struct ibv_qp *own, const stru
         int fields;
     } steps[] = {
         {IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS},
-        {IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                          IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER},
-        {IBV_QPS_RTS,
-         IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC},
+        {IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+                          IBV_QP_MIN_RNR_TIMER},
+        {IBV_QPS_RTS, IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC},
     };
     struct ibv_qp_attr attributes = {
         .pkey_index = address->pkey_index,
@@ -98,8 +96,7 @@ static bool connect_to(struct loopback *loopback, struct ibv_qp *own, const stru
         .max_dest_rd_atomic = reads_at_once,
         .max_rd_atomic = reads_at_once,
         .min_rnr_timer = 12,
-        /* 67 ms as is usual, or 4 s where packets wait for a CPU, and sending them again only adds to that.
-         */
+        /* 67 ms as is usual, or 4 s where packets wait for a CPU, and sending them again only adds to that. */
         .timeout = loopback->report->is_software ? 20 : 14,
         .retry_cnt = 7,
         .rnr_retry = 7,
@@ -124,8 +121,7 @@ bool loopback_connect(struct loopback *loopback, const struct address *address)
     loopback->domain = verbs.alloc_pd(loopback->context);
     if (!loopback->domain)
         return loopback_refused(loopback, errno, "allocate a protection domain");
-    loopback->completions =
-        verbs.create_cq(loopback->context, LOOPBACK_PAIRS * LOOPBACK_DEPTH, NULL, NULL, 0);
+    loopback->completions = verbs.create_cq(loopback->context, LOOPBACK_PAIRS * LOOPBACK_DEPTH, NULL, NULL, 0);
     if (!loopback->completions)
         return loopback_refused(loopback, errno, "create a completion queue");
 
@@ -134,8 +130,7 @@ bool loopback_connect(struct loopback *loopback, const struct address *address)
     for (size_t i = 0; i < LOOPBACK_PAIRS; i++) {
         struct ibv_qp **requester = &loopback->requesters[i], **responder = &loopback->responders[i];
 
-        if (!create_queue_pair(loopback, LOOPBACK_DEPTH, requester) ||
-            !create_queue_pair(loopback, 1, responder) ||
+        if (!create_queue_pair(loopback, LOOPBACK_DEPTH, requester) || !create_queue_pair(loopback, 1, responder) ||
             !connect_to(loopback, *requester, *responder, address, reads_at_once) ||
             !connect_to(loopback, *responder, *requester, address, reads_at_once))
             return false;
@@ -221,8 +216,8 @@ bool loopback_post(struct loopback *loopback, unsigned pair, unsigned count, siz
         };
 
     int error = ibv_post_send(loopback->requesters[pair], chain, &rejected);
-    return !error || probe_end(loopback->report, PROBE_TRANSFER_FAILED, "cannot post a message: %s",
-                               error_text(-abs(error)));
+    return !error ||
+           probe_end(loopback->report, PROBE_TRANSFER_FAILED, "cannot post a message: %s", error_text(-abs(error)));
 }
 
 bool loopback_unload(struct loopback *loopback)
@@ -234,8 +229,7 @@ bool loopback_unload(struct loopback *loopback)
     for (size_t pair = 0; pair < target_count(loopback->message_size); pair++)
         intact &= memcmp(target(loopback, pair), loopback->memory, loopback->message_size) == 0;
     unmap(loopback);
-    return intact ||
-           probe_end(loopback->report, PROBE_CORRUPT,
-                     "messages of %zu bytes completed without error, but their data arrived changed",
-                     loopback->message_size);
+    return intact || probe_end(loopback->report, PROBE_CORRUPT,
+                               "messages of %zu bytes completed without error, but their data arrived changed",
+                               loopback->message_size);
 }

@@ -34,10 +34,8 @@ bool loopback_load(struct loopback *loopback, size_t message_size);
 /* Posts `count` messages on one pair. The last gives a completion, whose wr_id is the pair. */
 #define LONGEST_CHAIN 16
 bool loopback_post(struct loopback *loopback, unsigned pair, unsigned count, size_t size);
-/* Checks what arrived, once every pair has carried a whole message and none is under way; frees the memory.
- */
+/* Checks what arrived, once every pair has carried a whole message and none is under way; frees the memory. */
 bool loopback_unload(struct loopback *loopback);
 
-/* Ends the run for a verb that gave this (positive) errno, telling our own limits from the adapter's faults.
- */
+/* Ends the run for a verb that gave this (positive) errno, telling our own limits from the adapter's faults. */
 bool loopback_refused(struct loopback *loopback, int error, const char *action);

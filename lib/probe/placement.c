@@ -39,15 +39,14 @@ void placement_enter(struct placement *placement, const struct device *device)
     uint64_t node;
 
     /* An unknown node reads -1, which is no such number. */
-    if (tree_read_u64(sys, &node, "bus/pci/devices/%s/numa_node", device->pci_address) < 0 ||
-        node >= MOST_NODES)
+    if (tree_read_u64(sys, &node, "bus/pci/devices/%s/numa_node", device->pci_address) < 0 || node >= MOST_NODES)
         return;
     placement->moved_cpus = move_cpus(placement, sys, (unsigned)node);
     placement->moved_memory = move_memory(placement, (unsigned)node);
     /* Either is enough, since memory comes from the node that first touches it. */
     if (!placement->moved_cpus && !placement->moved_memory)
-        log_once(LOG_WARNING, "%s: the probe cannot move to NUMA node %u (%s), and may measure less",
-                 device->name, (unsigned)node, error_text(-errno));
+        log_once(LOG_WARNING, "%s: the probe cannot move to NUMA node %u (%s), and may measure less", device->name,
+                 (unsigned)node, error_text(-errno));
 }
 
 void placement_leave(struct placement *placement)

@@ -63,8 +63,7 @@ static void find_limits(struct port *port, struct probe_report *report)
     struct pcie_links links;
 
     /* Old kernels put rxe, which has `parent`, under its Ethernet card. hfi1 loops back with the CPU. */
-    report->is_software =
-        !*device->pci_address || folder_has(&device->home, "parent") || device->vendor == VENDOR_HFI1;
+    report->is_software = !*device->pci_address || folder_has(&device->home, "parent") || device->vendor == VENDOR_HFI1;
     if (report->is_software)
         return;
     /* A flap since the last run, long ago, would have gone unseen. */
@@ -88,8 +87,7 @@ static bool wait_for_turn(struct run *run)
     }
     if (r == -EAGAIN)
         return probe_end(run->report, PROBE_QUEUED, "other probes on this node left it no turn");
-    return r == 0 ||
-           probe_end(run->report, PROBE_PERMISSION, "cannot lock " DEVICE_CLASS ": %s", error_text(r));
+    return r == 0 || probe_end(run->report, PROBE_PERMISSION, "cannot lock " DEVICE_CLASS ": %s", error_text(r));
 }
 
 static bool is_still_there(struct run *run)
@@ -125,9 +123,8 @@ static bool set_up(struct run *run)
 
     loopback->context = verbs_open(&run->node);
     if (!loopback->context && errno == ENODEV)
-        return probe_end(
-            run->report, PROBE_NO_VERBS,
-            "libibverbs has no provider for this device; install ibverbs-providers or the vendor's");
+        return probe_end(run->report, PROBE_NO_VERBS,
+                         "libibverbs has no provider for this device; install ibverbs-providers or the vendor's");
     if (!loopback->context)
         return loopback_refused(loopback, errno, "open the device");
 
@@ -146,8 +143,7 @@ static bool measure(struct run *run)
     struct probe_report *report = run->report;
     bool sweep = run->request->sweep;
 
-    for (size_t size = sweep ? SMALLEST_MESSAGE : PROBE_MESSAGE_SIZE; size <= loopback->largest_message;
-         size *= 2) {
+    for (size_t size = sweep ? SMALLEST_MESSAGE : PROBE_MESSAGE_SIZE; size <= loopback->largest_message; size *= 2) {
         struct probe_point point = {size};
 
         tell_progress(run, STAGE_MEASURING);
@@ -163,8 +159,8 @@ static bool measure(struct run *run)
 }
 
 /*
- * A port that goes down or loses its address in mid-run makes some verb fail, which is no fault of the
- * loopback. The port may say so only a moment later.
+ * A port that goes down or loses its address in mid-run makes some verb fail, which is no fault of the loopback. The
+ * port may say so only a moment later.
  */
 static void excuse_failure(struct run *run)
 {
@@ -172,12 +168,10 @@ static void excuse_failure(struct run *run)
     struct ibv_port_attr attributes;
     struct address address;
 
-    for (int look = 0; look < LOOKS_AFTER_FAILURE && run->has_address && probe_failed(report->status);
-         look++) {
+    for (int look = 0; look < LOOKS_AFTER_FAILURE && run->has_address && probe_failed(report->status); look++) {
         usleep(PAUSE_AFTER_FAILURE);
         if (query_port(run, &attributes) == 0 && is_active(report, (int)attributes.state) &&
-            address_choose(run->port, &attributes, &address, report) &&
-            !address_equal(&address, &run->address))
+            address_choose(run->port, &attributes, &address, report) && !address_equal(&address, &run->address))
             probe_end(report, PROBE_NO_ADDRESS, "the port's address changed during the run");
     }
 }
@@ -203,8 +197,7 @@ static void run_in_turn(struct run *run)
     verbs_unhush();
 
     /* A sweep keeps the sizes that fitted. Whatever is kept, a user who came meanwhile may have spoilt it. */
-    bool has_result =
-        report->point_count > 0 && (report->status == PROBE_OK || report->status == PROBE_MEMLOCK);
+    bool has_result = report->point_count > 0 && (report->status == PROBE_OK || report->status == PROBE_MEMLOCK);
     if (!has_result || !is_idle(run)) {
         report->point_count = 0;
         report->latency = 0;

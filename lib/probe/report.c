@@ -55,6 +55,5 @@ double probe_ceiling(const struct probe_report *report)
 
 bool probe_is_slow(const struct probe_report *report)
 {
-    return report->status == PROBE_OK &&
-           probe_bandwidth(report) < PROBE_HEALTHY_SHARE * probe_ceiling(report);
+    return report->status == PROBE_OK && probe_bandwidth(report) < PROBE_HEALTHY_SHARE * probe_ceiling(report);
 }

@@ -40,8 +40,7 @@ static double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static struct flow flow_start(struct loopback *loopback, const struct lookout *lookout, size_t size,
-                              unsigned chain)
+static struct flow flow_start(struct loopback *loopback, const struct lookout *lookout, size_t size, unsigned chain)
 {
     double now = seconds_now();
 
@@ -145,9 +144,8 @@ static bool stream(struct flow *flow, double duration, double chains_per_second,
             return false;
 
         /*
-         * Hardware that ran dry in our absence was not slow, so that time is left out. So is the next look,
-         * which may be the first to see what was done meanwhile. Software does its work in just those
-         * absences.
+         * Hardware that ran dry in our absence was not slow, so that time is left out. So is the next look, which may
+         * be the first to see what was done meanwhile. Software does its work in just those absences.
          */
         bool is_present = is_software || flow->now - then <= LONGEST_LOOK;
         if (is_present && was_present) {
@@ -160,8 +158,7 @@ static bool stream(struct flow *flow, double duration, double chains_per_second,
     return true;
 }
 
-bool transfer_bandwidth(struct loopback *loopback, const struct lookout *lookout, usec_t duration,
-                        double *ret)
+bool transfer_bandwidth(struct loopback *loopback, const struct lookout *lookout, usec_t duration, double *ret)
 {
     size_t size = loopback->message_size;
     struct flow flow = flow_start(loopback, lookout, size, size <= LARGEST_CHAINED ? LONGEST_CHAIN : 1);

@@ -11,8 +11,7 @@ struct lookout {
 };
 
 /* Payload bytes per second, with the loaded messages, over about `duration` after a warm-up. */
-bool transfer_bandwidth(struct loopback *loopback, const struct lookout *lookout, usec_t duration,
-                        double *ret);
+bool transfer_bandwidth(struct loopback *loopback, const struct lookout *lookout, usec_t duration, double *ret);
 
 /* The median seconds from posting a small message to its completion. */
 bool transfer_latency(struct loopback *loopback, const struct lookout *lookout, usec_t duration, double *ret);

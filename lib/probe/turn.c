@@ -1,7 +1,7 @@
 /*
- * A lease is a lock on a range of bytes whose offsets stand for times, so it lapses by itself. The locks are
- * on the devices' folder in sysfs, which every user and sandbox can open. That allows read locks only, which
- * do not exclude each other; so a contender first places its own, and then gives way if it sees another.
+ * A lease is a lock on a range of bytes whose offsets stand for times, so it lapses by itself. The locks are on the
+ * devices' folder in sysfs, which every user and sandbox can open. That allows read locks only, which do not exclude
+ * each other; so a contender first places its own, and then gives way if it sees another.
  */
 #include "lib/probe/turn.h"
 
@@ -18,8 +18,7 @@ int turn_open(struct turn *turn, const struct tree *sys)
 
 static struct flock span(short type, usec_t from, usec_t length)
 {
-    return (struct flock){
-        .l_type = type, .l_whence = SEEK_SET, .l_start = (off_t)from, .l_len = (off_t)length};
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = (off_t)from, .l_len = (off_t)length};
 }
 
 int turn_take(struct turn *turn, usec_t now)

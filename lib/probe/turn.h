@@ -1,6 +1,6 @@
 /*
- * One probe at a time on a node, whichever thread, process or user runs it. A turn is a lease, which its
- * holder must renew: a plain lock would stay with a thread that hangs in an adapter's firmware.
+ * One probe at a time on a node, whichever thread, process or user runs it. A turn is a lease, which its holder must
+ * renew: a plain lock would stay with a thread that hangs in an adapter's firmware.
  */
 #pragma once
 

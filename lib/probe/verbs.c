@@ -17,8 +17,8 @@ static _Thread_local bool hushed;
 static _Thread_local char held_back[400];
 
 /*
- * Without this, the library keeps the memory of every object whose device was removed under it. The
- * environment can safely be changed only before there are threads.
+ * Without this, the library keeps the memory of every object whose device was removed under it. The environment can
+ * safely be changed only before there are threads.
  */
 __attribute__((constructor)) static void allow_cleanup_after_removal(void)
 {

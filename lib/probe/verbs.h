@@ -1,6 +1,6 @@
 /*
- * libibverbs, loaded by the first probe. Linked in, it and libnl would take memory on every node, though most
- * never run one.
+ * libibverbs, loaded by the first probe. Linked in, it and libnl would take memory on every node, though most never run
+ * one.
  */
 #pragma once
 
@@ -10,22 +10,22 @@
 #include "lib/probe/report.h"
 
 /* Each with the version of its symbol. Posting and polling are inline in the header, and need none. */
-#define VERBS_FUNCTIONS(X)                                                                                   \
-    X(get_device_list, "1.1")                                                                                \
-    X(free_device_list, "1.1")                                                                               \
-    X(open_device, "1.1")                                                                                    \
-    X(close_device, "1.1")                                                                                   \
-    X(query_device, "1.1")                                                                                   \
-    X(query_port, "1.1")                                                                                     \
-    X(alloc_pd, "1.1")                                                                                       \
-    X(dealloc_pd, "1.1")                                                                                     \
-    X(reg_mr_iova2, "1.8")                                                                                   \
-    X(dereg_mr, "1.1")                                                                                       \
-    X(create_cq, "1.1")                                                                                      \
-    X(destroy_cq, "1.1")                                                                                     \
-    X(create_qp, "1.1")                                                                                      \
-    X(modify_qp, "1.1")                                                                                      \
-    X(destroy_qp, "1.1")                                                                                     \
+#define VERBS_FUNCTIONS(X)                                                                                             \
+    X(get_device_list, "1.1")                                                                                          \
+    X(free_device_list, "1.1")                                                                                         \
+    X(open_device, "1.1")                                                                                              \
+    X(close_device, "1.1")                                                                                             \
+    X(query_device, "1.1")                                                                                             \
+    X(query_port, "1.1")                                                                                               \
+    X(alloc_pd, "1.1")                                                                                                 \
+    X(dealloc_pd, "1.1")                                                                                               \
+    X(reg_mr_iova2, "1.8")                                                                                             \
+    X(dereg_mr, "1.1")                                                                                                 \
+    X(create_cq, "1.1")                                                                                                \
+    X(destroy_cq, "1.1")                                                                                               \
+    X(create_qp, "1.1")                                                                                                \
+    X(modify_qp, "1.1")                                                                                                \
+    X(destroy_qp, "1.1")                                                                                               \
     X(wc_status_str, "1.1")
 
 struct verbs {

@@ -1,7 +1,6 @@
 /*
- * Times HTTP requests on one kept loopback connection, and prints each one's nanoseconds. It does as little
- * as a client can, so that the server is what is measured. Usage: client PORT PATH ENCODING COUNT
- * PAUSE_MICROSECONDS
+ * Times HTTP requests on one kept loopback connection, and prints each one's nanoseconds. It does as little as a client
+ * can, so that the server is what is measured. Usage: client PORT PATH ENCODING COUNT PAUSE_MICROSECONDS
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -58,8 +57,7 @@ int main(int argc, char **argv)
     if (argc != 6)
         errx(2, "usage: client PORT PATH ENCODING COUNT PAUSE_MICROSECONDS");
 
-    const struct sockaddr_in server = {
-        AF_INET, htons((uint16_t)strtoul(argv[1], NULL, 10)), {htonl(INADDR_LOOPBACK)}};
+    const struct sockaddr_in server = {AF_INET, htons((uint16_t)strtoul(argv[1], NULL, 10)), {htonl(INADDR_LOOPBACK)}};
     size_t count = strtoul(argv[4], NULL, 10);
     useconds_t pause = (useconds_t)strtoul(argv[5], NULL, 10);
     AUTO_FREE uint64_t *times = calloc(count, sizeof(*times));
@@ -69,8 +67,8 @@ int main(int argc, char **argv)
 
     if (!times || !response || connect(fd, (const struct sockaddr *)&server, sizeof(server)) < 0)
         err(1, "connect");
-    snprintf(request, sizeof(request), "GET %s HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: %s\r\n\r\n",
-             argv[2], argv[3]);
+    snprintf(request, sizeof(request), "GET %s HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: %s\r\n\r\n", argv[2],
+             argv[3]);
     FOREACH_N (time, times, count) {
         *time = time_request(fd, request, response);
         if (pause > 0)

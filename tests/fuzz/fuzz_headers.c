@@ -23,8 +23,7 @@ static void check_encodings(const char *header)
     REQUIRE(strcasestr(header, "gzip") || accepts_gzip_between("", header, ",gzip"));
 }
 
-/* Any bytes, once encoded, come back whole if they are a login within the limits, and otherwise not at all.
- */
+/* Any bytes, once encoded, come back whole if they are a login within the limits, and otherwise not at all. */
 static void check_round_trip(const uint8_t *data, size_t size, const char *text)
 {
     CLEANUP(buffer_done) struct buffer header = {0};
@@ -39,8 +38,8 @@ static void check_round_trip(const uint8_t *data, size_t size, const char *text)
     buffer_printf(&header, "Basic %.*s", (int)encoded.size, encoded.data);
     gnutls_free(encoded.data);
 
-    bool valid = strlen(text) == size && name_size < size && name_size <= MAX_USER_NAME &&
-                 size - name_size - 1 <= MAX_PASSWORD;
+    bool valid =
+        strlen(text) == size && name_size < size && name_size <= MAX_USER_NAME && size - name_size - 1 <= MAX_PASSWORD;
     REQUIRE(parse_basic_login(buffer_text(&header), &login) == valid);
     REQUIRE(!valid || (strlen(login.name) == name_size && starts_with(text, login.name) &&
                        equal(login.password, text + name_size + 1)));

@@ -53,8 +53,7 @@ static void require_consistent(struct results *results, size_t size)
     FOREACH_N (item, results->summary.items, results->summary.count)
         REQUIRE(resource_summary_find(&results->summary, item->name) == item);
 
-    FOREACH_N (holder, BUFFER_ITEMS(&census->holders, struct holder),
-               BUFFER_COUNT(&census->holders, struct holder))
+    FOREACH_N (holder, BUFFER_ITEMS(&census->holders, struct holder), BUFFER_COUNT(&census->holders, struct holder))
         holdings_add(&listed, &holder->holdings);
     REQUIRE(listed.regions <= size && listed.contexts <= size);
     REQUIRE(workloads_from_census(&(struct tree){0}, census, size % 2, &workloads) == 0);
@@ -70,8 +69,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size > LONGEST_DATAGRAM)
         return 0;
     for (size_t header_size = 0; header_size <= 4; header_size += 4) {
-        int r = nldev_take_replies(data, size, 1,
-                                   &(struct nldev_reader){header_size, take_in_every_way, &results});
+        int r = nldev_take_replies(data, size, 1, &(struct nldev_reader){header_size, take_in_every_way, &results});
 
         REQUIRE(r <= 1 && r > -4096);
     }

@@ -32,8 +32,7 @@ static void check_as_counter_name(const char *text, bool is_gauge)
 
     counter_name_stem(text, is_gauge, stem);
     REQUIRE(*stem && !stem[strspn(stem, "abcdefghijklmnopqrstuvwxyz0123456789_")]);
-    REQUIRE(!strstr(stem, "__") && !strstr(stem, "_ms_") && !ends_with(stem, "_bits") &&
-            !ends_with(stem, "_"));
+    REQUIRE(!strstr(stem, "__") && !strstr(stem, "_ms_") && !ends_with(stem, "_bits") && !ends_with(stem, "_"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,4 @@
-/* Any module's memory. The input is a kind of module, an error for its later pages, and (page, offset, byte)
- * edits. */
+/* Any module's memory. The input is a kind of module, an error for its later pages, and (page, offset, byte) edits. */
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/made_up_module.h"
 

@@ -22,8 +22,7 @@ static bool check_mad(const struct mad_request *request)
     REQUIRE(mad.data[0] == 0 && memcmp(mad.data + 2, blank.data, sizeof(mad.data) - 2) == 0);
     if (mad.mgmt_class == UMAD_CLASS_PERF_MGMT) {
         REQUIRE(request->argument == OWN_LID);
-        REQUIRE(attribute != 0 && attribute <= UINT8_MAX &&
-                strchr("\x01\x12\x15\x16\x1d\x1f", (int)attribute));
+        REQUIRE(attribute != 0 && attribute <= UINT8_MAX && strchr("\x01\x12\x15\x16\x1d\x1f", (int)attribute));
         return false;
     }
     REQUIRE(mad.mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && mad.hop_cnt <= 1);
@@ -33,8 +32,10 @@ static bool check_mad(const struct mad_request *request)
     return mad.hop_cnt == 1;
 }
 
-/* The input is a series of: a message's size, how often it is sent, the pause before it in tenths of a
- * second, and the message. */
+/*
+ * The input is a series of: a message's size, how often it is sent, the pause before it in tenths of a second, and the
+ * message.
+ */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct gate gate = {0};

@@ -16,8 +16,7 @@ static void check_priorities(struct web_config *config, bool rsa_key)
         REQUIRE(!config->tls.settings.tls13);
         return;
     }
-    REQUIRE(gnutls_priority_init2(&priorities, buffer_text(&text), NULL, GNUTLS_PRIORITY_INIT_DEF_APPEND) ==
-            0);
+    REQUIRE(gnutls_priority_init2(&priorities, buffer_text(&text), NULL, GNUTLS_PRIORITY_INIT_DEF_APPEND) == 0);
 
     int count = gnutls_priority_protocol_list(priorities, &list);
     REQUIRE(count > 0);

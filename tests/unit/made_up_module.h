@@ -27,8 +27,7 @@ static inline int made_up_module_read(void *data, const struct eeprom_range *ran
     struct made_up_module *module = data;
     unsigned end = range->offset + range->length, identifier = module->pages[0][0];
 
-    if (range->length == 0 || end > (range->offset < 128 ? 128 : 256) ||
-        (range->page > 0 && range->offset < 128))
+    if (range->length == 0 || end > (range->offset < 128 ? 128 : 256) || (range->page > 0 && range->offset < 128))
         abort();
     if (range->page > 0 && module->later_pages_error)
         return module->later_pages_error;
@@ -49,8 +48,7 @@ static inline void put_words(uint8_t *place, const int *words, size_t count)
     }
 }
 
-#define PUT_WORDS(place, ...)                                                                                \
-    put_words(place, (const int[]){__VA_ARGS__}, LENGTH(((const int[]){__VA_ARGS__})))
+#define PUT_WORDS(place, ...) put_words(place, (const int[]){__VA_ARGS__}, LENGTH(((const int[]){__VA_ARGS__})))
 
 static inline void put_names(uint8_t *page, size_t vendor, size_t part, size_t serial)
 {
@@ -61,8 +59,8 @@ static inline void put_names(uint8_t *page, size_t vendor, size_t part, size_t s
     memcpy(page + serial, fields[2], MODULE_TEXT_LENGTH);
 }
 
-static inline void put_thresholds(uint8_t *page, size_t temperature, size_t voltage, size_t bias,
-                                  size_t transmit, size_t receive)
+static inline void put_thresholds(uint8_t *page, size_t temperature, size_t voltage, size_t bias, size_t transmit,
+                                  size_t receive)
 {
     PUT_WORDS(page + temperature, 80 * 256, -10 * 256, 70 * 256, 0);
     PUT_WORDS(page + voltage, 36000, 30000, 35000, 31000);

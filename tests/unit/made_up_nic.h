@@ -1,6 +1,6 @@
 /*
- * Stands in for the kernel behind ethtool's ioctl and netlink, by replacing the calls that reach it. Its
- * cards are eth0 and eth1, with the indexes 10 and 11. For one file of a test program.
+ * Stands in for the kernel behind ethtool's ioctl and netlink, by replacing the calls that reach it. Its cards are eth0
+ * and eth1, with the indexes 10 and 11. For one file of a test program.
  */
 #pragma once
 
@@ -116,10 +116,9 @@ static uint8_t small_number(const struct nldev_fields *fields, unsigned type)
 
 static int answer_eeprom(struct nic *nic, const struct nldev_fields *request, struct nlmsghdr *reply)
 {
-    const struct eeprom_range range = {small_number(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS),
-                                       small_number(request, ETHTOOL_A_MODULE_EEPROM_PAGE),
-                                       small_number(request, ETHTOOL_A_MODULE_EEPROM_OFFSET),
-                                       small_number(request, ETHTOOL_A_MODULE_EEPROM_LENGTH)};
+    const struct eeprom_range range = {
+        small_number(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS), small_number(request, ETHTOOL_A_MODULE_EEPROM_PAGE),
+        small_number(request, ETHTOOL_A_MODULE_EEPROM_OFFSET), small_number(request, ETHTOOL_A_MODULE_EEPROM_LENGTH)};
     uint8_t bytes[128];
     int r = nic->module_error ? nic->module_error : made_up_module_read(&nic->module, &range, bytes);
 

@@ -106,8 +106,8 @@ static inline void name_device(struct part *part, const char *name)
 
 static inline void identify(struct part *part, const char *address, const char *guid, const char *firmware)
 {
-    LABELLED(part, "hca_device_info", "driver", "mlx5_core", "board_id", "MT_1", "firmware", firmware,
-             "pci_address", address, "node_guid", guid) = 1;
+    LABELLED(part, "hca_device_info", "driver", "mlx5_core", "board_id", "MT_1", "firmware", firmware, "pci_address",
+             address, "node_guid", guid) = 1;
 }
 
 static inline void set_link(struct part *part, const char *speed, unsigned lanes)
@@ -125,8 +125,7 @@ static inline void set_capability(struct part *part, const char *best, const cha
     VALUE(part, "hca_port_best_lanes") = 4;
     VALUE(part, "hca_port_enabled_lanes") = lanes;
     VALUE(part, "hca_port_best_rate_bytes_per_second") = link_data_rate(link_speed_from_name(best), 4);
-    VALUE(part, "hca_port_enabled_rate_bytes_per_second") =
-        link_data_rate(link_speed_from_name(enabled), lanes);
+    VALUE(part, "hca_port_enabled_rate_bytes_per_second") = link_data_rate(link_speed_from_name(enabled), lanes);
 }
 
 static inline void set_down(struct part *part)
@@ -174,8 +173,8 @@ static inline struct block *seal(const struct part *part, size_t collector)
         }
 
     struct block *block = builder_seal(&builder, fails ? "state: Input/output error" : "");
-    block->outcome = (struct outcome){
-        .succeeded_at = sim.wall_clock, .expires_at = (usec_t)sim.now + HOUR, .failed = fails};
+    block->outcome =
+        (struct outcome){.succeeded_at = sim.wall_clock, .expires_at = (usec_t)sim.now + HOUR, .failed = fails};
     return block;
 }
 
@@ -217,9 +216,8 @@ static inline void publish(void)
     /* Only what the daemon would have saved by now survives a restart, as if each were a crash. */
     if (sim.health.history.changed) {
         sim.saved.size = sim.health.history.changed = 0;
-        ck_assert_int_eq(history_encode(&sim.health.history,
-                                        &(struct moment){sim.now, sim.wall_clock, sim.boot_id}, &sim.saved),
-                         0);
+        ck_assert_int_eq(
+            history_encode(&sim.health.history, &(struct moment){sim.now, sim.wall_clock, sim.boot_id}, &sim.saved), 0);
     }
 }
 
@@ -238,8 +236,7 @@ static inline enum status run(usec_t duration)
 static inline void configure(const char *text)
 {
     config_done(&sim.config);
-    ck_assert_msg(config_parse(&sim.config, "test", text, strlen(text)) == 0, "%s",
-                  sim.config.document.error);
+    ck_assert_msg(config_parse(&sim.config, "test", text, strlen(text)) == 0, "%s", sim.config.document.error);
 }
 
 static inline void restart_as(bool single_poll)
@@ -303,8 +300,7 @@ static inline int status(const char *check, const char *subject)
     int found = ABSENT;
 
     FOREACH_N (sample, block->samples, block->count) {
-        const char *device = sample_label(block, sample, "device"),
-                   *port = sample_label(block, sample, "port");
+        const char *device = sample_label(block, sample, "device"), *port = sample_label(block, sample, "port");
         char name[100];
 
         snprintf(name, sizeof(name), "%s%s%s", device ? device : "", port ? ":" : "", port ? port : "");
@@ -322,28 +318,28 @@ static inline const char *first_message(void)
 }
 
 #define ASSERT_SAYS(part) ck_assert_msg(strstr(first_message(), part), "it says: %s", first_message())
-#define ASSERT_VERDICT(wanted)                                                                               \
+#define ASSERT_VERDICT(wanted)                                                                                         \
     ck_assert_msg(sim.health.status == (wanted), "%s: %s", status_name(sim.health.status), first_message())
 #define ASSERT_STATUS(check, subject, wanted) ck_assert_int_eq(status(check, subject), wanted)
 
 /* No finding at any time, and healthy in the end. */
-#define ASSERT_QUIET(duration)                                                                               \
-    do {                                                                                                     \
-        ck_assert_msg(run(duration) == STATUS_HEALTHY, "a finding was raised: %s", first_message());         \
-        ASSERT_VERDICT(STATUS_HEALTHY);                                                                      \
+#define ASSERT_QUIET(duration)                                                                                         \
+    do {                                                                                                               \
+        ck_assert_msg(run(duration) == STATUS_HEALTHY, "a finding was raised: %s", first_message());                   \
+        ASSERT_VERDICT(STATUS_HEALTHY);                                                                                \
     } while (0)
 
 /* Nothing until the default hold time is over, and then this finding alone. */
-#define ASSERT_HELD_THEN_RAISED(check, subject, severity)                                                    \
-    do {                                                                                                     \
-        ck_assert_msg(run(30 * SECOND) == STATUS_HEALTHY, "not held: %s", first_message());                  \
-        run(STEP);                                                                                           \
-        ASSERT_ONLY(check, subject, severity);                                                               \
+#define ASSERT_HELD_THEN_RAISED(check, subject, severity)                                                              \
+    do {                                                                                                               \
+        ck_assert_msg(run(30 * SECOND) == STATUS_HEALTHY, "not held: %s", first_message());                            \
+        run(STEP);                                                                                                     \
+        ASSERT_ONLY(check, subject, severity);                                                                         \
     } while (0)
 
-#define ASSERT_ONLY(check, subject, severity)                                                                \
-    do {                                                                                                     \
-        ASSERT_VERDICT(severity);                                                                            \
-        ASSERT_STATUS(check, subject, severity);                                                             \
-        ck_assert_uint_eq(sim.health.raised_count, 1);                                                       \
+#define ASSERT_ONLY(check, subject, severity)                                                                          \
+    do {                                                                                                               \
+        ASSERT_VERDICT(severity);                                                                                      \
+        ASSERT_STATUS(check, subject, severity);                                                                       \
+        ck_assert_uint_eq(sim.health.raised_count, 1);                                                                 \
     } while (0)

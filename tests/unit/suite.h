@@ -8,10 +8,10 @@
 Suite *make_suite(void);
 
 /* Defines make_suite() from START_TEST names. */
-#define SUITE(name, ...)                                                                                     \
-    Suite *make_suite(void)                                                                                  \
-    {                                                                                                        \
-        return suite_of(name, (const TTest *const[]){__VA_ARGS__, NULL});                                    \
+#define SUITE(name, ...)                                                                                               \
+    Suite *make_suite(void)                                                                                            \
+    {                                                                                                                  \
+        return suite_of(name, (const TTest *const[]){__VA_ARGS__, NULL});                                              \
     }
 Suite *suite_of(const char *name, const TTest *const *tests);
 

@@ -1,9 +1,8 @@
 #include "lib/net/combined.h"
 #include "tests/unit/suite.h"
 
-#define UPDATE(counter, how, ...)                                                                            \
-    combined_update(counter, (const struct part[]){__VA_ARGS__},                                             \
-                    LENGTH(((const struct part[]){__VA_ARGS__})), how, 32)
+#define UPDATE(counter, how, ...)                                                                                      \
+    combined_update(counter, (const struct part[]){__VA_ARGS__}, LENGTH(((const struct part[]){__VA_ARGS__})), how, 32)
 
 START_TEST(it_starts_at_the_hardware_value_and_follows_the_busiest)
 {
@@ -53,5 +52,5 @@ START_TEST(it_counts_exactly_what_members_count_while_they_belong)
     }
 }
 
-SUITE("combined", it_starts_at_the_hardware_value_and_follows_the_busiest,
-      a_missed_reading_or_a_wrap_loses_nothing, it_counts_exactly_what_members_count_while_they_belong)
+SUITE("combined", it_starts_at_the_hardware_value_and_follows_the_busiest, a_missed_reading_or_a_wrap_loses_nothing,
+      it_counts_exactly_what_members_count_while_they_belong)

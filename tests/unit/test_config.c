@@ -43,18 +43,17 @@ START_TEST(every_key_reaches_its_member)
 {
     CLEANUP(config_done) struct config config;
 
-    parse(&config,
-          "hold: 1s\ngrace: 2 min\n"
-          "expect: {devices: 3, active_ports: 4, ports: {device: '3b:00.1:2', link_layer: roce, rate: 8G}}\n"
-          "deny: {drivers: 5.10}\n"
-          "thresholds:\n"
-          "  link_flap: {window: 5h, burst: 6s, warning: 7, critical: 8}\n"
-          "  link_errors: {window: 9m, minimum: 10, warning: 1E-11, critical: 1.0e-10}\n"
-          "  pause_storm: {window: 13s, warning: 25 %}\n"
-          "  pcie_errors: {window: 1d}\n"
-          "  temperature: {margin: 16 °C}\n"
-          "  loopback_bandwidth: {warning: .5, runs: 18}\n"
-          "intervals: {hw_counters: 19s}\n");
+    parse(&config, "hold: 1s\ngrace: 2 min\n"
+                   "expect: {devices: 3, active_ports: 4, ports: {device: '3b:00.1:2', link_layer: roce, rate: 8G}}\n"
+                   "deny: {drivers: 5.10}\n"
+                   "thresholds:\n"
+                   "  link_flap: {window: 5h, burst: 6s, warning: 7, critical: 8}\n"
+                   "  link_errors: {window: 9m, minimum: 10, warning: 1E-11, critical: 1.0e-10}\n"
+                   "  pause_storm: {window: 13s, warning: 25 %}\n"
+                   "  pcie_errors: {window: 1d}\n"
+                   "  temperature: {margin: 16 °C}\n"
+                   "  loopback_bandwidth: {warning: .5, runs: 18}\n"
+                   "intervals: {hw_counters: 19s}\n");
     ck_assert(config.hold == SECOND && config.grace == 2 * MINUTE);
     ck_assert(config.expected_devices == 3 && config.expected_active_ports == 4 && config.ports.count == 1);
     ck_assert_str_eq(config.ports.items[0].selector.device, "3b:00.1");
@@ -102,11 +101,9 @@ START_TEST(mistakes_name_their_line_and_key)
         {"expect:\n  firmware:\n    MT_1:", "f:3: MT_1: expected a version"},
         {"expect: {firmware: {MT_*: 1.0}}", "expected one board id"},
         {"silences:\n- reason: x", "f:2: silences: a silence needs a check or a device"},
-        {"silences:\n- check: link_sped",
-         "f:2: check: no check is called 'link_sped'; expected one of device_present"},
+        {"silences:\n- check: link_sped", "f:2: check: no check is called 'link_sped'; expected one of device_present"},
         {"silences:\n- {check: [], device: a}", "expected the name of a check"},
-        {"thresholds:\n  link_flap: {warning: 4}",
-         "f:2: link_flap: warning (4) must not be above critical (3)"},
+        {"thresholds:\n  link_flap: {warning: 4}", "f:2: link_flap: warning (4) must not be above critical (3)"},
         {"thresholds: {pause_storm: {warning: 50}}", "a share from 0 to 1"},
         {"thresholds: {link_errors: {window: 0}}", "at least 100ms"},
         {"intervals: {nothing: 5s}", "nothing: unknown key; expected one of device, "},

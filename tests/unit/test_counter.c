@@ -65,8 +65,7 @@ START_TEST(a_total_never_falls_and_never_passes_the_truth_across_resets)
         reading = random_below(50) == 0 ? random_below(step + 1) : reading + step;
         uint64_t total = counter_update(&counter, reading, 32);
         if (total < last || total > truth)
-            ck_abort_msg("total %ju after %ju, with %ju counted", (uintmax_t)total, (uintmax_t)last,
-                         (uintmax_t)truth);
+            ck_abort_msg("total %ju after %ju, with %ju counted", (uintmax_t)total, (uintmax_t)last, (uintmax_t)truth);
         last = total;
     }
     ck_assert_uint_gt(last, truth / 100 * 95);

@@ -79,8 +79,7 @@ START_TEST(a_pcie_path_must_be_both_low_and_too_slow)
     static const struct {
         double now, max;
         int status;
-    } cases[] = {{504, 504, 0}, {252, 252, 0},      {504, 1008, 0},
-                 {252, 504, 1}, {252, NAN, ABSENT}, {504, 504, 0}};
+    } cases[] = {{504, 504, 0}, {252, 252, 0}, {504, 1008, 0}, {252, 504, 1}, {252, NAN, ABSENT}, {504, 504, 0}};
     struct part *first = begin("");
 
     FOREACH (row, cases) {
@@ -317,8 +316,7 @@ START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
     ASSERT_ONLY("link_speed", "mlx5_0:1", STATUS_WARNING);
     ASSERT_STATUS("link_flap", "mlx5_0:1", ABSENT);
     ASSERT_STATUS("link_errors", "mlx5_0:1", ABSENT);
-    ck_assert(health_obstacle(&sim.health, CHECK_LINK_FLAP) &&
-              health_obstacle(&sim.health, CHECK_PORT_STATE));
+    ck_assert(health_obstacle(&sim.health, CHECK_LINK_FLAP) && health_obstacle(&sim.health, CHECK_PORT_STATE));
 
     set_link(first, "NDR", 4);
     VALUE(first, "hca_port_state") = PORT_INIT;
@@ -331,12 +329,11 @@ START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
 }
 
 SUITE("device checks", every_family_and_label_that_a_check_reads_exists,
-      a_reading_is_stamped_with_its_time_whenever_it_expires,
-      hung_firmware_is_first_unknown_and_then_critical, stale_data_is_neither_healthy_nor_a_fault,
-      failing_is_a_fault_only_after_answering, a_pcie_path_must_be_both_low_and_too_slow,
-      uncorrectable_pcie_errors_must_be_new, a_fatal_pcie_error_counts_although_it_resets_the_device,
-      each_sensor_is_held_to_its_own_limit, older_firmware_among_twins_warns,
-      a_baseline_replaces_the_comparison, the_driver_stack_is_checked,
+      a_reading_is_stamped_with_its_time_whenever_it_expires, hung_firmware_is_first_unknown_and_then_critical,
+      stale_data_is_neither_healthy_nor_a_fault, failing_is_a_fault_only_after_answering,
+      a_pcie_path_must_be_both_low_and_too_slow, uncorrectable_pcie_errors_must_be_new,
+      a_fatal_pcie_error_counts_although_it_resets_the_device, each_sensor_is_held_to_its_own_limit,
+      older_firmware_among_twins_warns, a_baseline_replaces_the_comparison, the_driver_stack_is_checked,
       ofed_without_modules_is_no_fault_while_the_inbox_drivers_serve,
       ports_get_their_grace_while_openibd_starts_or_stops, an_adapter_should_register_all_memory,
       memlock_matters_while_slurmd_runs, a_disabled_collector_raises_nothing,

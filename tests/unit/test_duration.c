@@ -24,8 +24,7 @@ START_TEST(durations_are_read_as_people_type_them)
 
 START_TEST(doubtful_durations_are_refused)
 {
-    static const char *const bad[] = {"",     "5",     "s",     "-5s", "5x",      "1e3s",
-                                      "infs", "0x10s", "1..5s", "1m5", "9999999d"};
+    static const char *const bad[] = {"", "5", "s", "-5s", "5x", "1e3s", "infs", "0x10s", "1..5s", "1m5", "9999999d"};
     usec_t value;
 
     FOREACH (text, bad)
@@ -40,8 +39,7 @@ START_TEST(the_parts_of_a_duration_add_up)
         char text[64];
 
         snprintf(text, sizeof(text), "%juh%ju.%03jus", hours, seconds, thousandths);
-        if (parse_duration(text, &value) < 0 ||
-            value != hours * HOUR + seconds * SECOND + thousandths * MILLISECOND)
+        if (parse_duration(text, &value) < 0 || value != hours * HOUR + seconds * SECOND + thousandths * MILLISECOND)
             ck_abort_msg("misread %s", text);
     }
 }

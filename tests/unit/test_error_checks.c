@@ -156,8 +156,8 @@ START_TEST(errors_are_weighed_against_the_bits_carried)
         VALUE(first, row->family) += row->errors;
         ASSERT_QUIET(30 * SECOND);
         run(10 * MINUTE);
-        ck_assert_msg(status("link_errors", "mlx5_0:1") == (int)row->status, "%g of %s on %s", row->errors,
-                      row->family, row->speed);
+        ck_assert_msg(status("link_errors", "mlx5_0:1") == (int)row->status, "%g of %s on %s", row->errors, row->family,
+                      row->speed);
         run(2 * MINUTE);
         ASSERT_VERDICT(STATUS_HEALTHY);
     }
@@ -270,9 +270,8 @@ START_TEST(a_port_paused_most_of_the_time_warns)
 
 START_TEST(thresholds_follow_the_configuration)
 {
-    struct part *first =
-        begin("hold: 0\nthresholds:\n  link_flap: {warning: 2, critical: 2, burst: 0, window: 1m}\n"
-              "  link_errors: {minimum: 100, window: 1m, warning: 1e-12, critical: 1e-9}");
+    struct part *first = begin("hold: 0\nthresholds:\n  link_flap: {warning: 2, critical: 2, burst: 0, window: 1m}\n"
+                               "  link_errors: {minimum: 100, window: 1m, warning: 1e-12, critical: 1e-9}");
 
     VALUE(first, DOWNED)++;
     ASSERT_QUIET(STEP);

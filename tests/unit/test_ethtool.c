@@ -36,15 +36,14 @@ static void put(const char *name, const char *contents)
 
 static void set_up(const char *collector)
 {
-#define MEMBER(number)                                                                                       \
-    {FUNCTION(number) "/driver", "->drivers/mlx5_core"},                                                     \
-        {"class/net/eth" #number "/device", "->" FUNCTION(number)},                                          \
-        {"class/net/eth" #number "/ifindex", "1" #number}, {"class/net/eth" #number "/operstate", "up"},     \
-        {"class/net/eth" #number "/flags", "0x1803"}, {"class/net/eth" #number "/carrier_changes", "2"},     \
-        {"class/net/eth" #number "/bonding_slave/state", "active"},                                          \
-        {"class/net/eth" #number "/master", "->class/net/bond0"},                                            \
-    {                                                                                                        \
-        "class/net/bond0/lower_eth" #number, "->class/net/eth" #number                                       \
+#define MEMBER(number)                                                                                                 \
+    {FUNCTION(number) "/driver", "->drivers/mlx5_core"}, {"class/net/eth" #number "/device", "->" FUNCTION(number)},   \
+        {"class/net/eth" #number "/ifindex", "1" #number}, {"class/net/eth" #number "/operstate", "up"},               \
+        {"class/net/eth" #number "/flags", "0x1803"}, {"class/net/eth" #number "/carrier_changes", "2"},               \
+        {"class/net/eth" #number "/bonding_slave/state", "active"},                                                    \
+        {"class/net/eth" #number "/master", "->class/net/bond0"},                                                      \
+    {                                                                                                                  \
+        "class/net/bond0/lower_eth" #number, "->class/net/eth" #number                                                 \
     }
     static const char *const files[][2] = {
         {DEVICE "/ports/1/link_layer", "Ethernet"},
@@ -65,8 +64,7 @@ static void set_up(const char *collector)
     instance = (struct instance){.collector = collectors[collector_index(collector)]};
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-                        UNUSED struct FTW *walk)
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type, UNUSED struct FTW *walk)
 {
     return remove(path);
 }
@@ -85,13 +83,11 @@ static void poll_device(void)
 
     free(block);
     device_begin_poll(device);
-    block =
-        instance_run(&instance, &(struct collection){.host = &host, .device = device, .builder = &builder});
+    block = instance_run(&instance, &(struct collection){.host = &host, .device = device, .builder = &builder});
     device_end_poll(device);
 }
 
-/* Of a series such as "pause_received_frames_total 3": the name after hca_port_, and the label values. -1 if
- * absent. */
+/* Of a series such as "pause_received_frames_total 3": the name after hca_port_, and the label values. -1 if absent. */
 static double value(const char *series)
 {
     double found = -1;
@@ -203,8 +199,7 @@ START_TEST(a_list_that_changes_between_calls_never_mislabels_a_value)
         void (*change)(struct nic *nic);
         double crc_errors;
         int error;
-    } cases[] = {
-        {grow_once, 8}, {trade_places_once, 8}, {grow_always, 1, EAGAIN}, {grow_past_the_limit, 1, E2BIG}};
+    } cases[] = {{grow_once, 8}, {trade_places_once, 8}, {grow_always, 1, EAGAIN}, {grow_past_the_limit, 1, E2BIG}};
 
     FOREACH (row, cases) {
         set_up("ethtool");
@@ -213,8 +208,8 @@ START_TEST(a_list_that_changes_between_calls_never_mislabels_a_value)
         nics[0].before_values = row->change;
         poll_device();
         ck_assert_double_eq(value("ethernet_crc_errors_total"), row->crc_errors);
-        ck_assert_msg(row->error ? ends_with(block->problem, error_text(-row->error)) : !*block->problem,
-                      "%s", block->problem);
+        ck_assert_msg(row->error ? ends_with(block->problem, error_text(-row->error)) : !*block->problem, "%s",
+                      block->problem);
         tear_down();
     }
 }
@@ -289,7 +284,7 @@ START_TEST(no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock)
 }
 
 SUITE("ethtool", a_bond_sums_frames_but_not_time_or_what_its_members_share,
-      no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock,
-      only_priorities_in_use_get_traffic_series, a_list_that_changes_between_calls_never_mislabels_a_value,
-      a_function_is_not_asked_for_another_device_a_virtual_function_or_a_recording,
-      each_member_has_its_own_module, an_empty_cage_is_no_error_and_is_left_alone_until_a_link_comes_up)
+      no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock, only_priorities_in_use_get_traffic_series,
+      a_list_that_changes_between_calls_never_mislabels_a_value,
+      a_function_is_not_asked_for_another_device_a_virtual_function_or_a_recording, each_member_has_its_own_module,
+      an_empty_cage_is_no_error_and_is_left_alone_until_a_link_comes_up)

@@ -3,8 +3,7 @@
 
 START_TEST(gzip_is_sent_only_to_those_who_take_it)
 {
-    static const char *const yes[] = {"gzip", "GZip",        "br, gzip;q=0.5", "deflate,gzip , br",
-                                      "*",    "br;q=0, gzip"};
+    static const char *const yes[] = {"gzip", "GZip", "br, gzip;q=0.5", "deflate,gzip , br", "*", "br;q=0, gzip"};
     static const char *const no[] = {"",      "identity", "gzip;q=0", "gzip; Q=0.000, *",
                                      "*;q=0", "gzipped",  "notgzip",  ","};
 
@@ -35,5 +34,4 @@ START_TEST(anything_else_is_no_login)
         ck_assert_msg(!parse_basic_login(*header, &login), "%s", *header);
 }
 
-SUITE("headers", gzip_is_sent_only_to_those_who_take_it, a_login_is_split_at_its_first_colon,
-      anything_else_is_no_login)
+SUITE("headers", gzip_is_sent_only_to_those_who_take_it, a_login_is_split_at_its_first_colon, anything_else_is_no_login)

@@ -1,6 +1,6 @@
 #include "tests/unit/simulation.h"
 
-#define BARE(address, driver)                                                                                \
+#define BARE(address, driver)                                                                                          \
     LABELLED(NODE, "hca_pci_function_without_device", "pci_address", address, "driver", driver)
 
 /* Down, training, waiting for the subnet manager, up, and one bounce: with no finding at any time. */
@@ -381,16 +381,13 @@ START_TEST(a_file_of_another_version_or_cut_short_is_refused)
     ck_assert_int_eq(history_decode(&history, &moment, newer, strlen(newer)), -EPROTONOSUPPORT);
 }
 
-SUITE("history", a_normal_reboot_gives_no_finding, a_slow_boot_gets_its_whole_grace,
-      a_driver_reload_gives_no_finding, a_dead_port_outlives_restarts_and_reboots,
-      a_device_that_keeps_being_reset_cannot_hide_in_its_grace,
+SUITE("history", a_normal_reboot_gives_no_finding, a_slow_boot_gets_its_whole_grace, a_driver_reload_gives_no_finding,
+      a_dead_port_outlives_restarts_and_reboots, a_device_that_keeps_being_reset_cannot_hide_in_its_grace,
       a_vanished_adapter_is_critical_until_it_is_back_or_cleared,
-      a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus,
-      history_follows_an_adapter_through_any_one_change,
+      a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus, history_follows_an_adapter_through_any_one_change,
       devices_without_an_address_of_their_own_are_kept_apart, a_sub_function_does_not_stand_in_for_its_parent,
       a_device_given_to_vfio_is_no_fault_even_if_that_is_learnt_late, functions_that_join_a_bond_are_not_lost,
       an_excluded_device_is_not_lost_nor_forgotten, a_diskless_node_says_which_devices_it_expects,
-      what_lasts_only_through_the_boot_is_not_remembered,
-      an_infiniband_link_that_dies_in_the_first_minutes_is_found,
+      what_lasts_only_through_the_boot_is_not_remembered, an_infiniband_link_that_dies_in_the_first_minutes_is_found,
       a_first_boot_is_not_healthy_before_a_port_is_up, a_steady_node_has_nothing_to_save,
       any_run_of_harmless_events_gives_no_finding, a_file_of_another_version_or_cut_short_is_refused)

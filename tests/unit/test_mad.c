@@ -13,8 +13,7 @@ START_TEST(fields_are_read_at_any_offset)
     FOREACH (byte, data.bytes)
         *byte = (uint8_t)random_u64();
     for (int trial = 0; trial < 5000; trial++) {
-        unsigned bits = 1 + (unsigned)random_below(64),
-                 offset = (unsigned)random_below(MAD_DATA_SIZE * 8 - bits + 1);
+        unsigned bits = 1 + (unsigned)random_below(64), offset = (unsigned)random_below(MAD_DATA_SIZE * 8 - bits + 1);
         uint64_t expected = 0;
 
         for (unsigned bit = offset; bit < offset + bits; bit++)
@@ -142,8 +141,7 @@ START_TEST(symbols_are_not_taken_for_blocks_once_reed_solomon_shows)
     struct details details = {0};
 
     details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){0}, true);
-    details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){.bytes = {[47] = 9, [143] = 2, [151] = 9}},
-                   true);
+    details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){.bytes = {[47] = 9, [143] = 2, [151] = 9}}, true);
     details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){.bytes = {[47] = 9}}, true);
     ck_assert_uint_eq(details.values[CORRECTED_BLOCKS].total, 2);
     ck_assert_uint_eq(details.values[LANE_CORRECTED_SYMBOLS].total, 9);
@@ -194,9 +192,7 @@ START_TEST(a_link_that_drops_is_not_taken_for_a_silent_neighbour)
 }
 
 SUITE("mad", fields_are_read_at_any_offset, a_reply_must_match_its_request,
-      the_gate_allows_a_burst_and_then_a_steady_rate,
-      twin_counters_never_pass_the_truth_whatever_is_cleared_or_missed,
-      a_wide_twin_that_is_never_cleared_makes_up_for_everything,
-      details_survive_a_clear_and_are_withdrawn_while_stuck,
+      the_gate_allows_a_burst_and_then_a_steady_rate, twin_counters_never_pass_the_truth_whatever_is_cleared_or_missed,
+      a_wide_twin_that_is_never_cleared_makes_up_for_everything, details_survive_a_clear_and_are_withdrawn_while_stuck,
       symbols_are_not_taken_for_blocks_once_reed_solomon_shows, an_adapter_can_be_the_neighbour,
       a_link_that_drops_is_not_taken_for_a_silent_neighbour)

@@ -20,10 +20,8 @@ START_TEST(a_size_set_by_hand_ignores_the_ram)
 {
     uint64_t pages = 0;
 
-    ck_assert_int_eq(mlx4_registerable_pages(&(struct mlx4_parameters){7, true, 30}, random_u64(), &pages),
-                     0);
+    ck_assert_int_eq(mlx4_registerable_pages(&(struct mlx4_parameters){7, true, 30}, random_u64(), &pages), 0);
     ck_assert_uint_eq(pages, UINT64_C(1) << 37);
 }
 
-SUITE("mlx4", left_to_itself_a_driver_covers_twice_the_ram_within_its_bounds,
-      a_size_set_by_hand_ignores_the_ram)
+SUITE("mlx4", left_to_itself_a_driver_covers_twice_the_ram_within_its_bounds, a_size_set_by_hand_ignores_the_ram)

@@ -50,6 +50,5 @@ START_TEST(versions_agree_exactly_when_their_shared_numbers_do)
     }
 }
 
-SUITE("ofed", the_version_is_what_the_script_would_print,
-      a_module_agrees_with_the_longer_version_of_its_package,
+SUITE("ofed", the_version_is_what_the_script_would_print, a_module_agrees_with_the_longer_version_of_its_package,
       versions_agree_exactly_when_their_shared_numbers_do)

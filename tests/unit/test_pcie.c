@@ -41,8 +41,7 @@ START_TEST(about_nine_tenths_are_usable)
 START_TEST(only_functions_have_addresses)
 {
     ck_assert(is_pci_address("0000:3b:00.0") && is_pci_address("10000:e1:1f.7"));
-    ck_assert(!is_pci_address("pci0000:3a") && !is_pci_address("0000:00:01.0:pcie002") &&
-              !is_pci_address(""));
+    ck_assert(!is_pci_address("pci0000:3a") && !is_pci_address("0000:00:01.0:pcie002") && !is_pci_address(""));
 }
 
 SUITE("pcie", speeds_are_read_in_both_spellings, about_nine_tenths_are_usable, only_functions_have_addresses)

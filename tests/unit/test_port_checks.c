@@ -56,9 +56,8 @@ START_TEST(init_means_no_subnet_manager_on_infiniband_alone)
 
 START_TEST(the_configuration_says_which_ports_must_be_up)
 {
-    set_down(
-        prepare("expect: {ports: [{device: 'mlx5_*', state: active}, {device: 'mlx5_1:2', state: active},"
-                "{device: mlx5_1, port: 2, state: up}, {port: 3, state: active}]}"));
+    set_down(prepare("expect: {ports: [{device: 'mlx5_*', state: active}, {device: 'mlx5_1:2', state: active},"
+                     "{device: mlx5_1, port: 2, state: up}, {port: 3, state: active}]}"));
     restart();
     run(MINUTE);
     ASSERT_STATUS("port_state", "mlx5_0:1", STATUS_CRITICAL);
@@ -256,14 +255,12 @@ START_TEST(the_worst_finding_comes_first)
     set_down(first + 1);
     run(MINUTE);
     health_summarize(&sim.health, &line);
-    ck_assert(starts_with(buffer_text(&line), "mlx5_1:1 is down") &&
-              ends_with(line.data, "(1 more finding)"));
+    ck_assert(starts_with(buffer_text(&line), "mlx5_1:1 is down") && ends_with(line.data, "(1 more finding)"));
 }
 
-SUITE("port checks", a_dead_port_is_held_raised_and_cleared, short_outages_do_not_add_up,
-      an_unused_port_is_no_fault, init_means_no_subnet_manager_on_infiniband_alone,
-      the_configuration_says_which_ports_must_be_up, the_configuration_says_how_many_must_be_up,
-      ports_of_virtual_functions_come_and_go, a_slow_link_names_its_cable, a_narrow_link_is_not_also_slow,
-      a_link_limited_on_purpose_is_no_fault, without_management_access_only_the_configuration_can_tell,
-      a_bond_with_a_member_down_warns, loopback_must_be_slow_twice_running,
-      a_silence_covers_what_it_names_and_no_more, the_worst_finding_comes_first)
+SUITE("port checks", a_dead_port_is_held_raised_and_cleared, short_outages_do_not_add_up, an_unused_port_is_no_fault,
+      init_means_no_subnet_manager_on_infiniband_alone, the_configuration_says_which_ports_must_be_up,
+      the_configuration_says_how_many_must_be_up, ports_of_virtual_functions_come_and_go, a_slow_link_names_its_cable,
+      a_narrow_link_is_not_also_slow, a_link_limited_on_purpose_is_no_fault,
+      without_management_access_only_the_configuration_can_tell, a_bond_with_a_member_down_warns,
+      loopback_must_be_slow_twice_running, a_silence_covers_what_it_names_and_no_more, the_worst_finding_comes_first)

@@ -28,8 +28,7 @@ static void make_tree(void)
     host = (struct host){.sys.root = root};
 }
 
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type,
-                        UNUSED struct FTW *place)
+static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type, UNUSED struct FTW *place)
 {
     return remove(path);
 }
@@ -62,8 +61,7 @@ static void put(const char *file, const char *text)
     fclose(stream);
 }
 
-static struct probe_report measured(double gigabits, const char *link, const char *pcie_speed,
-                                    unsigned pcie_lanes)
+static struct probe_report measured(double gigabits, const char *link, const char *pcie_speed, unsigned pcie_lanes)
 {
     struct nominal_rate rate;
 
@@ -96,8 +94,7 @@ START_TEST(the_ceiling_is_the_lesser_of_link_and_pcie)
     FOREACH (row, cases) {
         struct probe_report report = measured(row->gigabits, row->link, row->pcie_speed, row->pcie_lanes);
 
-        ck_assert_double_eq_tol(100 * probe_bandwidth(&report) / probe_ceiling(&report), row->percent,
-                                row->tolerance);
+        ck_assert_double_eq_tol(100 * probe_bandwidth(&report) / probe_ceiling(&report), row->percent, row->tolerance);
         ck_assert_int_eq(probe_is_slow(&report), row->slow);
     }
 }
@@ -105,8 +102,7 @@ END_TEST
 
 START_TEST(nothing_is_slow_without_a_ceiling)
 {
-    struct probe_report software = measured(1, "100 Gb/sec (4X EDR)", "8.0 GT/s PCIe", 16),
-                        no_rate = software;
+    struct probe_report software = measured(1, "100 Gb/sec (4X EDR)", "8.0 GT/s PCIe", 16), no_rate = software;
 
     software.is_software = true;
     no_rate.link_rate = 0;
@@ -137,8 +133,7 @@ START_TEST(people_are_told_which_limit_it_is_held_against)
 
     struct probe_report narrow = measured(50, "400 Gb/sec (4X NDR)", "Unknown", 0);
     narrow.pcie_rate = 112.5 * GIGABIT;
-    assert_prints(narrow,
-                  "mlx\\x1b:1: write 50.00 Gb/s, 44.4% of PCIe's 112.5 Gb/s (SLOW), latency 1.23 us\n");
+    assert_prints(narrow, "mlx\\x1b:1: write 50.00 Gb/s, 44.4% of PCIe's 112.5 Gb/s (SLOW), latency 1.23 us\n");
 }
 END_TEST
 
@@ -221,8 +216,7 @@ START_TEST(infiniband_goes_by_lid_as_a_full_member)
 }
 END_TEST
 
-/* Contenders take, renew, hang and leave at random; a turn is given exactly when no other lease is running.
- */
+/* Contenders take, renew, hang and leave at random; a turn is given exactly when no other lease is running. */
 START_TEST(one_turn_at_a_time_and_none_for_ever)
 {
     struct turn turns[3];

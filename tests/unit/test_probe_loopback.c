@@ -1,5 +1,4 @@
-/* The verbs side of the probe, against a made-up adapter and clock: speeds and faults that Soft-RoCE lacks.
- */
+/* The verbs side of the probe, against a made-up adapter and clock: speeds and faults that Soft-RoCE lacks. */
 #include <errno.h>
 #include <sys/syscall.h>
 
@@ -49,8 +48,7 @@ int clock_gettime(clockid_t id, struct timespec *time) /* NOLINT(readability-inc
     return 0;
 }
 
-static int post_send(UNUSED struct ibv_qp *pair, struct ibv_send_wr *chain,
-                     UNUSED struct ibv_send_wr **rejected)
+static int post_send(UNUSED struct ibv_qp *pair, struct ibv_send_wr *chain, UNUSED struct ibv_send_wr **rejected)
 {
     for (const struct ibv_send_wr *request = chain; request; request = request->next) {
         char *local = (char *)request->sg_list->addr, *remote = (char *)request->wr.rdma.remote_addr;
@@ -84,8 +82,7 @@ static int poll_cq(UNUSED struct ibv_cq *queue, int room, struct ibv_wc *ret)
     while (count < room && adapter.polled < adapter.posted &&
            adapter.queue[adapter.polled % QUEUE_SIZE].done_at <= adapter.now) {
         ret[count] = (struct ibv_wc){.wr_id = adapter.queue[adapter.polled++ % QUEUE_SIZE].id};
-        ret[count++].status =
-            adapter.polled == adapter.failing_message ? IBV_WC_RETRY_EXC_ERR : IBV_WC_SUCCESS;
+        ret[count++].status = adapter.polled == adapter.failing_message ? IBV_WC_RETRY_EXC_ERR : IBV_WC_SUCCESS;
     }
     return count;
 }
@@ -118,15 +115,15 @@ static int destroy(void *object)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define CREATOR(type, name, ...)                                                                             \
-    static struct type *name(__VA_ARGS__)                                                                    \
-    {                                                                                                        \
-        return create(sizeof(struct type));                                                                  \
+#define CREATOR(type, name, ...)                                                                                       \
+    static struct type *name(__VA_ARGS__)                                                                              \
+    {                                                                                                                  \
+        return create(sizeof(struct type));                                                                            \
     }
-#define DESTROYER(type, name)                                                                                \
-    static int name(struct type *object)                                                                     \
-    {                                                                                                        \
-        return destroy(object);                                                                              \
+#define DESTROYER(type, name)                                                                                          \
+    static int name(struct type *object)                                                                               \
+    {                                                                                                                  \
+        return destroy(object);                                                                                        \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -180,8 +177,7 @@ static struct probe_report run(struct adapter settings, bool reads)
     report.point_count =
         loopback_connect(&loopback, &(struct address){0}) && loopback_load(&loopback, PROBE_MESSAGE_SIZE) &&
         transfer_bandwidth(&loopback, &lookout, 200 * MILLISECOND, &report.points[0].bandwidth) &&
-        transfer_latency(&loopback, &lookout, 20 * MILLISECOND, &report.latency) &&
-        loopback_unload(&loopback);
+        transfer_latency(&loopback, &lookout, 20 * MILLISECOND, &report.latency) && loopback_unload(&loopback);
     loopback_close(&loopback);
     adapter.rate = 0;
     ck_assert_int_eq(adapter.objects, 0);
@@ -264,12 +260,10 @@ START_TEST(each_verb_may_fail)
 {
     ck_assert_int_eq(run((struct adapter){GIGABIT}, false).status, PROBE_OK);
     for (unsigned verb = adapter.verbs_called; verb > 0; verb--)
-        ck_assert_int_eq(run((struct adapter){GIGABIT, .failing_verb = verb}, false).status,
-                         PROBE_SETUP_FAILED);
+        ck_assert_int_eq(run((struct adapter){GIGABIT, .failing_verb = verb}, false).status, PROBE_SETUP_FAILED);
 }
 END_TEST
 
-SUITE("probe loopback", measures_any_speed_within_its_time,
-      a_thread_short_of_cpu_never_makes_an_adapter_look_slow, one_wrong_bit_is_corruption,
-      any_failed_completion_fails_the_run, an_adapter_that_completes_nothing_times_out,
+SUITE("probe loopback", measures_any_speed_within_its_time, a_thread_short_of_cpu_never_makes_an_adapter_look_slow,
+      one_wrong_bit_is_corruption, any_failed_completion_fails_the_run, an_adapter_that_completes_nothing_times_out,
       a_job_stops_it_at_once, each_verb_may_fail)

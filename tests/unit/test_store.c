@@ -38,8 +38,7 @@ START_TEST(a_reader_sees_whole_blocks_in_order_and_always_the_last)
         if (!block)
             continue;
         uint64_t number = block->samples[0].value.count;
-        if (number <= seen[i] || block->count != SAMPLES ||
-            block->samples[SAMPLES - 1].value.count != number ||
+        if (number <= seen[i] || block->count != SAMPLES || block->samples[SAMPLES - 1].value.count != number ||
             exposition_render(&text, (const struct block *[]){block}, 1) < 0)
             ck_abort_msg("block %ju is torn or late", (uintmax_t)number);
         seen[i] = number;

@@ -43,8 +43,7 @@ START_TEST(any_bytes_become_printable_utf8_that_stays_as_it_is)
 
 START_TEST(numbers_are_whole_or_refused)
 {
-    static const char *const malformed[] = {"",    "-1", "+1",    " 1",  "1 ", "1.0",
-                                            "1e3", "0x", "12abc", "1x2", "N/A"};
+    static const char *const malformed[] = {"", "-1", "+1", " 1", "1 ", "1.0", "1e3", "0x", "12abc", "1x2", "N/A"};
     uint64_t number = 7;
 
     FOREACH (text, malformed)
@@ -67,6 +66,5 @@ START_TEST(every_number_reads_back)
     }
 }
 
-SUITE("text", cleaning_keeps_text_and_spells_out_the_rest,
-      any_bytes_become_printable_utf8_that_stays_as_it_is, numbers_are_whole_or_refused,
-      every_number_reads_back)
+SUITE("text", cleaning_keeps_text_and_spells_out_the_rest, any_bytes_become_printable_utf8_that_stays_as_it_is,
+      numbers_are_whole_or_refused, every_number_reads_back)

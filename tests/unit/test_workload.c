@@ -21,12 +21,10 @@ START_TEST(cgroups_name_the_workload)
          WORKLOAD_SLURM, "88"},
         {"3:freezer:/slurm_node01/uid_0/job_9/step_extern", WORKLOAD_SLURM, "9"},
         {"0::/kubepods/pod" POD "/c0ffee/system.slice/slurmstepd.scope/job_5/step_0", WORKLOAD_SLURM, "5"},
-        {"0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" SLICED_POD
-         ".slice/crio-1a.scope\n",
+        {"0::/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" SLICED_POD ".slice/crio-1a.scope\n",
          WORKLOAD_KUBERNETES, POD},
         {"0::/../../kubepods-pod" SLICED_POD ".slice/cri-containerd-1a.scope\n", WORKLOAD_KUBERNETES, POD},
-        {"5:memory:/system.slice/containerd.service/kubepods-besteffort-pod" SLICED_POD
-         ".slice:cri-containerd:1a\n",
+        {"5:memory:/system.slice/containerd.service/kubepods-besteffort-pod" SLICED_POD ".slice:cri-containerd:1a\n",
          WORKLOAD_KUBERNETES, POD},
         {"5:cpu,cpuacct:/kubepods/besteffort/pod" POD "/c0ffee\n", WORKLOAD_KUBERNETES, POD},
         {"0::/kubepods/burstable/pod" STATIC_POD "/c0ffee\n", WORKLOAD_KUBERNETES, STATIC_POD},

@@ -95,8 +95,7 @@ static enum status status_with_ports(const struct device_facts *device)
 /* One with nothing in it is hidden on a narrow screen. */
 static void add_cell(struct buffer *out, const char *name, const char *text, const char *detail)
 {
-    html_add(out, detail ? "<td data-name=$>$<small>$</small></td>" : "<td data-name=$>$</td>", name, text,
-             detail);
+    html_add(out, detail ? "<td data-name=$>$<small>$</small></td>" : "<td data-name=$>$</td>", name, text, detail);
 }
 
 static void add_adapter(struct buffer *out, const struct device_facts *device)
@@ -111,8 +110,7 @@ static void add_adapter(struct buffer *out, const struct device_facts *device)
     add_cell(out, "Model", device->hca_type, device->board_id);
     add_cell(out, "Firmware", device->firmware, device->driver);
     if (is_known(device->pcie_lanes) && is_known(device->pcie_path_rate))
-        snprintf(pcie, sizeof(pcie), "x%g, %s to the root", device->pcie_lanes,
-                 BIT_RATE_TEXT(device->pcie_path_rate));
+        snprintf(pcie, sizeof(pcie), "x%g, %s to the root", device->pcie_lanes, BIT_RATE_TEXT(device->pcie_path_rate));
     add_cell(out, "PCIe", device->pci_address, if_known(pcie));
     buffer_add_text(out, "<td data-name=Temperature>");
     FOREACH_N (sensor, device->sensors, device->sensor_count)
@@ -180,8 +178,7 @@ static void add_collector(struct buffer *out, const struct view *view, size_t co
     html_add(out, "</td><td data-name='Oldest reading'>$$</td>",
              sum.oldest == NEVER ? "none yet" : DURATION_TEXT(now - MIN(sum.oldest, now)),
              sum.oldest == NEVER ? NULL : " ago");
-    buffer_printf(out,
-                  "<td data-name='Slowest poll'>%.2f ms</td><td data-name='Lost readings'>%ju</td></tr>\n",
+    buffer_printf(out, "<td data-name='Slowest poll'>%.2f ms</td><td data-name='Lost readings'>%ju</td></tr>\n",
                   to_seconds(sum.slowest) * 1000, (uintmax_t)sum.errors);
 }
 
@@ -205,8 +202,8 @@ static void add_obstacles(struct buffer *out, const struct health *health)
             continue;
         if (!any)
             buffer_add_text(out, "<h2>Not checked everywhere</h2><div class=card id=obstacles><ul>\n");
-        html_add(out, "<li><span class='badge quiet'>Not made</span><b>$</b><span>$</span></li>\n",
-                 checks[check].name, obstacle);
+        html_add(out, "<li><span class='badge quiet'>Not made</span><b>$</b><span>$</span></li>\n", checks[check].name,
+                 obstacle);
         any = true;
     }
     if (any)

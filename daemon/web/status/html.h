@@ -5,8 +5,8 @@
 #include "lib/buffer.h"
 
 /*
- * Appends `markup`, with each $ replaced by the next argument, a string. That is cleaned and escaped, so it
- * stays text in an element and in a quoted attribute alike. NULL is nothing.
+ * Appends `markup`, with each $ replaced by the next argument, a string. That is cleaned and escaped, so it stays text
+ * in an element and in a quoted attribute alike. NULL is nothing.
  */
 void html_add(struct buffer *out, const char *markup, ...);
 

@@ -17,8 +17,7 @@ struct series {
 /* `offset` is that of a member of struct point. */
 static struct series series_of(const struct traces *traces, const struct trace *trace, size_t offset)
 {
-    struct series series = {
-        .count = trace ? traces_length(traces) : 0, .peak = NAN, .sum = NAN, .latest = NAN};
+    struct series series = {.count = trace ? traces_length(traces) : 0, .peak = NAN, .sum = NAN, .latest = NAN};
 
     for (size_t i = 0; i < series.count; i++) {
         float value;
@@ -64,8 +63,8 @@ static void add_steps(struct buffer *out, const struct series *series, double to
 /* Leaves the element open. */
 static void begin_plot(struct buffer *out, const char *class, const struct series *series, double top)
 {
-    buffer_printf(out, "<svg class=%s viewBox='0 0 %zu %d' preserveAspectRatio=none role=img>", class,
-                  series->count, PLOT_HEIGHT);
+    buffer_printf(out, "<svg class=%s viewBox='0 0 %zu %d' preserveAspectRatio=none role=img>", class, series->count,
+                  PLOT_HEIGHT);
     if (series->peak > 0)
         add_steps(out, series, top, true);
     add_steps(out, series, top, false);
@@ -137,8 +136,8 @@ static void add_link(struct buffer *out, const struct port_facts *port)
 static void add_peer(struct buffer *out, const struct port_facts *port)
 {
     if (port->peer_guid)
-        html_add(out, "<td data-name='Cabled to'><bdi>$</bdi> port&nbsp;$<small>$</small></td>",
-                 port->peer_description, port->peer_port, port->peer_guid);
+        html_add(out, "<td data-name='Cabled to'><bdi>$</bdi> port&nbsp;$<small>$</small></td>", port->peer_description,
+                 port->peer_port, port->peer_guid);
     else if (port->netdev)
         html_add(out, "<td data-name=Interface><small>interface</small>$</td>", port->netdev);
     else
@@ -184,9 +183,8 @@ void add_ports(struct buffer *out, const struct facts *facts, const struct trace
     if (traces_length(traces) > 0)
         html_add(out, "<small>Plots show the last $. Traffic is drawn against the link's rate.</small>",
                  DURATION_TEXT(traces_span(traces)));
-    buffer_add_text(out,
-                    "</h2><div class=card><table id=ports><thead><tr><th>Port<th>Status<th>Link<th>Cabled to"
-                    "<th>Received<th>Sent<th>Errors</thead><tbody>\n");
+    buffer_add_text(out, "</h2><div class=card><table id=ports><thead><tr><th>Port<th>Status<th>Link<th>Cabled to"
+                         "<th>Received<th>Sent<th>Errors</thead><tbody>\n");
     FOREACH (status, worst_first) {
         size_t place = 0;
 

@@ -42,8 +42,7 @@ static struct trace *take_trace(struct buffer *list, size_t *cursor, const void 
 }
 
 /* A reading gives the average since the one before, and so fills every point between them. */
-static void note_traffic(struct trace *trace, const struct traces *traces, int direction,
-                         const struct tally *tally)
+static void note_traffic(struct trace *trace, const struct traces *traces, int direction, const struct tally *tally)
 {
     struct tally *last = &trace->bytes[direction];
     uint64_t step = traces->step;
@@ -142,9 +141,8 @@ void traces_done(struct traces *traces)
 
 const struct trace *traces_get(const struct traces *traces, size_t place)
 {
-    return place < BUFFER_COUNT(&traces->list, struct trace *)
-               ? BUFFER_ITEMS(&traces->list, struct trace *)[place]
-               : NULL;
+    return place < BUFFER_COUNT(&traces->list, struct trace *) ? BUFFER_ITEMS(&traces->list, struct trace *)[place]
+                                                               : NULL;
 }
 
 /* The oldest slot gives only the time at which the next begins. */
