@@ -112,6 +112,14 @@ def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
         assert daemon.log.count("mlx5_5: collector port failed") == 1
 
 
+def test_slow_collectors_keep_running_on_an_adapter_whose_poll_ends_after_publication():
+    simulator.load(command_us=15000)
+    probe = ["--collector.probe", "--probe.initial-delay=0", "--probe.interval=100ms"]
+    with Daemon("--no-umad", *probe, interval="1s") as daemon:
+        # With no verbs to offer, each attempt is only a status.
+        assert daemon.after_polls(3, "probe").series("hca_probe_status")
+
+
 def test_dump_ends_though_its_thread_is_stuck_in_the_kernel():
     first, _ = simulator.load(2, umad=False)
     first.set(stall=1)

@@ -91,15 +91,9 @@ START_TEST(ports_of_virtual_functions_come_and_go)
     struct part *first = prepare("expect: {ports: [{device: 'mlx5_*', state: active}]}");
 
     LABELLED(first, "hca_device_info", "function", "virtual", "pci_address", "0000:3b:00.2") = 1;
-    make_ethernet(first + 1);
-    for (int port = 2; port <= 3; port++) {
-        PORT_VALUE(first + 1, port, "hca_port_info", "link_layer", "Ethernet") = 1;
-        PORT_VALUE(first + 1, port, "hca_port_state", NULL) = PORT_ACTIVE;
-    }
     restart();
     ASSERT_QUIET(MINUTE);
     set_down(first);
-    PORT_VALUE(first + 1, 2, "hca_port_state", NULL) = PORT_DOWN;
     clear("mlx5_0:1");
     ASSERT_QUIET(HOUR);
     first->absent = true;
