@@ -82,7 +82,7 @@ def wall_time(action, runs=15):
 
 
 def ms(seconds):
-    return f"{seconds * 1e3:.3g} ms"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
 
 
 def mib(size):
