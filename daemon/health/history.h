@@ -54,6 +54,7 @@ struct port_record {
     /* Oldest first. The confirmed ones are saved: the rest may yet turn out to be a driver being unloaded. */
     struct flap flaps[MAX_FLAPS + 1];
     size_t flap_count, confirmed_flaps;
+    usec_t newest_flap_stamp; /* of the reading that began it */
 
     enum { LINK_UNSEEN, LINK_DOWN, LINK_UP } link; /* when its state was last read */
     struct trail drops;

@@ -72,6 +72,7 @@ static void add_drops(const struct observation *at, struct port_record *record, 
         if (count == LENGTH(record->flaps))
             drop_oldest_flap(record);
         record->flaps[record->flap_count++] = (struct flap){.at = at->now};
+        record->newest_flap_stamp = record->drops.stamp;
     }
 
     struct flap *flap = &record->flaps[record->flap_count - 1];
@@ -86,7 +87,12 @@ static void observe_flaps(const struct observation *at, struct port_record *reco
         add_drops(at, record, drops);
     while (record->flap_count > 0 && at->now - record->flaps[0].at >= (instant)at->config->flaps.window)
         drop_oldest_flap(record);
-    while (port_has_link(port) && port->bond_members_down == 0 && record->confirmed_flaps < record->flap_count &&
+
+    /* A poll reads the state before the counter, so the one that showed a drop cannot show that the link is back. */
+    bool newest_must_wait =
+        record->flap_count > 0 && record->drops.stamp != 0 && record->drops.stamp == record->newest_flap_stamp;
+    while (port_has_link(port) && port->bond_members_down == 0 &&
+           record->confirmed_flaps < record->flap_count - newest_must_wait &&
            at->now - record->flaps[record->confirmed_flaps].at >= (instant)at->config->hold) {
         record->confirmed_flaps++;
         at->history->changed = true;

@@ -24,6 +24,17 @@ START_TEST(flaps_warn_at_one_and_are_critical_at_three)
     ASSERT_VERDICT(STATUS_HEALTHY);
 }
 
+START_TEST(a_link_that_dies_in_the_middle_of_a_poll_has_not_flapped)
+{
+    struct part *first = begin("hold: 0");
+
+    VALUE(first, DOWNED)++;
+    run(STEP);
+    set_down(first);
+    run(MINUTE);
+    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
+}
+
 START_TEST(endless_flapping_is_not_one_burst)
 {
     struct part *first = begin("");
@@ -284,7 +295,8 @@ START_TEST(thresholds_follow_the_configuration)
     ASSERT_QUIET(STEP);
 }
 
-SUITE("error checks", flaps_warn_at_one_and_are_critical_at_three, endless_flapping_is_not_one_burst,
+SUITE("error checks", flaps_warn_at_one_and_are_critical_at_three,
+      a_link_that_dies_in_the_middle_of_a_poll_has_not_flapped, endless_flapping_is_not_one_burst,
       ethernet_flaps_are_carrier_losses, without_a_counter_the_polls_see_flaps,
       old_counts_and_cleared_counters_are_no_flaps, flaps_age_truly_whatever_the_wall_clock_does,
       flaps_outlive_a_reboot_but_not_their_window, errors_are_weighed_against_the_bits_carried,
