@@ -127,7 +127,9 @@ def test_a_driver_that_loads_later_is_asked_through_the_umad_service():
     first.flap(speed=Speed.QDR, max_speed=Speed.FDR, peer_max_speed=Speed.FDR10, peer_description="leaf-01")
     service.until_value(5e9, "hca_port_best_rate_bytes_per_second", device="mlx5_0")
     assert service.scrape().labels("hca_port_peer_info", device="mlx5_0")["peer_description"] == "leaf-01"
-    assert service.until(sees_neighbours(2)).labels("hca_port_source_info", device="mlx5_1")["traffic"] == "pma"
+    service.until(sees_neighbours(2))
+    # Counters and links each have their own wait after a try that came before the umad service was up.
+    service.until_value(1, "hca_port_source_info", device="mlx5_1", traffic="pma")
     assert first.get("set_mads") == 0
 
 
