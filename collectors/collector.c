@@ -17,7 +17,7 @@ const struct collector *const collectors[] = {
 };
 
 const size_t collector_count = LENGTH(collectors);
-_Static_assert(LENGTH(collectors) < sizeof(collector_set) * CHAR_BIT, "a collector_set is too narrow");
+_Static_assert(LENGTH(collectors) < MOST_COLLECTORS, "a collector_set is too narrow");
 
 bool full_virtual_functions;
 

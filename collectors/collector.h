@@ -64,6 +64,7 @@ int collector_index(const char *name);
 
 /* A set of collectors, by their places. */
 typedef uint64_t collector_set;
+#define MOST_COLLECTORS (sizeof(collector_set) * CHAR_BIT)
 #define COLLECTOR_BIT(index) (UINT64_C(1) << (index))
 
 /* Whether virtual functions get all that a physical one does, rather than identity, state and traffic. */

@@ -7,7 +7,7 @@
 #include "daemon/settings.h"
 #include "lib/log.h"
 
-#define MOST_TABLES (sizeof(collector_set) * CHAR_BIT + MAX_FLAG_TABLES + 3)
+#define MOST_TABLES (MOST_COLLECTORS + MAX_FLAG_TABLES + 3)
 #define NEGATION "--no-"
 
 /* The tables of a command, ended by NULL. */

@@ -10,7 +10,7 @@ struct plan {
     const struct host *host;
     collector_set enabled;
     usec_t interval;
-    usec_t collector_intervals[sizeof(collector_set) * CHAR_BIT]; /* 0: the collector's own */
+    usec_t collector_intervals[MOST_COLLECTORS]; /* 0: the collector's own */
     bool only_once;
 };
 

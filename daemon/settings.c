@@ -6,8 +6,6 @@
 #include "daemon/config/values.h"
 #include "lib/log.h"
 
-#define MOST_COLLECTORS (sizeof(collector_set) * CHAR_BIT)
-
 struct pattern {
     regex_t compiled;
     bool given;

@@ -79,7 +79,7 @@ struct config {
         uint64_t runs;
     } loopback;
 
-    usec_t intervals[sizeof(collector_set) * CHAR_BIT]; /* as in struct plan */
+    usec_t intervals[MOST_COLLECTORS]; /* as in struct plan */
 
     struct document document; /* owns all that the above points to, and has the error of a failed load */
 };

@@ -2,8 +2,6 @@
 
 #include "daemon/health/bindings.h"
 
-#define MOST_COLLECTORS (sizeof(collector_set) * CHAR_BIT)
-
 /* Made once, so that no sample costs a comparison of names. */
 static struct {
     bool ready;
