@@ -1,6 +1,7 @@
 #include "lib/driver_counters.h"
 
 #include <errno.h>
+#include <search.h>
 
 #include "lib/counter_names.h"
 #include "lib/device.h"
@@ -18,64 +19,83 @@ int driver_counters_init(struct driver_counters *set, struct folder *parent)
 
 void driver_counters_done(struct driver_counters *set)
 {
-    EACH_COUNTER (counter, set)
-        free(counter->name);
+    tdestroy(set->by_name, free);
     buffer_done(&set->list);
     folder_done(&set->old_files);
     folder_done(&set->files);
 }
 
-struct driver_counter *driver_counter_find(struct driver_counters *set, const char *name)
-{
-    size_t count = BUFFER_COUNT(&set->list, struct driver_counter);
+/* One allocation, with the name behind it. A place stays true when the list moves. */
+struct name_entry {
+    const char *name;
+    size_t place;
+};
 
-    /* Names arrive in the same order on every poll, so the first guess is right. */
-    for (size_t tried = 0; tried < count; tried++) {
-        if (set->cursor >= count)
-            set->cursor = 0;
-        struct driver_counter *counter = &BUFFER_ITEMS(&set->list, struct driver_counter)[set->cursor++];
-        if (equal(counter->name, name))
-            return counter;
-    }
-    return NULL;
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct name_entry *)a)->name, ((const struct name_entry *)b)->name);
 }
 
-static int note_reading(struct driver_counters *set, const char *name, uint64_t reading, int error)
+struct driver_counter *driver_counter_find(struct driver_counters *set, const char *name)
 {
+    const struct name_entry *const *known = tfind(&(struct name_entry){name}, &set->by_name, compare_names);
+
+    return known ? &BUFFER_ITEMS(&set->list, struct driver_counter)[(*known)->place] : NULL;
+}
+
+/* NULL if there is no room for it. */
+static struct driver_counter *find_or_add(struct driver_counters *set, const char *name)
+{
+    size_t count = BUFFER_COUNT(&set->list, struct driver_counter), name_size = strlen(name) + 1;
     struct driver_counter *counter = driver_counter_find(set, name);
 
-    if (!counter) {
-        struct driver_counter added = {.name = strdup(name)};
+    if (counter || count >= MAX_DRIVER_COUNTERS || !buffer_reserve(&set->list, sizeof(*counter)))
+        return counter;
 
-        if (BUFFER_COUNT(&set->list, struct driver_counter) >= MAX_DRIVER_COUNTERS || !added.name ||
-            !buffer_add(&set->list, &added, sizeof(added))) {
-            free(added.name);
-            return -E2BIG;
-        }
-        counter = (struct driver_counter *)(void *)(set->list.data + set->list.size) - 1;
-        set->has_new_names = true;
-    }
+    AUTO_FREE struct name_entry *entry = malloc(sizeof(*entry) + name_size);
+    if (!entry)
+        return NULL;
+    *entry = (struct name_entry){memcpy(entry + 1, name, name_size), count};
+    if (!tsearch(entry, &set->by_name, compare_names))
+        return NULL;
+    buffer_add(&set->list, &(struct driver_counter){.name = TAKE(entry)->name}, sizeof(*counter));
+    set->has_new_names = true;
+    return &BUFFER_ITEMS(&set->list, struct driver_counter)[count];
+}
+
+static void note_reading(struct driver_counter *counter, uint64_t reading, int error)
+{
     counter->reading = reading;
     /* ionic shows all ones for a field that it cannot decode. */
     counter->error = error == 0 && reading == UINT64_MAX ? -EOPNOTSUPP : error;
-    return 0;
 }
 
 static void expect_readings(struct driver_counters *set, int if_absent)
 {
+    set->next = 0;
     EACH_COUNTER (counter, set)
         counter->error = if_absent;
 }
 
-static int take_counter(const struct nldev_fields *fields, void *set)
+static int take_counter(const struct nldev_fields *fields, void *data)
 {
+    struct driver_counters *set = data;
     const char *name = nldev_string(fields, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME);
     uint64_t reading;
 
     if (!name || !nldev_number(fields, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, &reading) ||
         counter_name_is_control(name))
         return 0;
-    return note_reading(set, name, reading, 0);
+
+    /* Names arrive in the same order on every poll, so the guess is mostly right. */
+    struct driver_counter *all = BUFFER_ITEMS(&set->list, struct driver_counter);
+    bool as_guessed = set->next < BUFFER_COUNT(&set->list, struct driver_counter) && equal(all[set->next].name, name);
+    struct driver_counter *counter = as_guessed ? &all[set->next] : find_or_add(set, name);
+    if (!counter)
+        return -E2BIG;
+    set->next = (size_t)(counter - BUFFER_ITEMS(&set->list, struct driver_counter)) + 1;
+    note_reading(counter, reading, 0);
+    return 0;
 }
 
 static int take_counters(const struct nldev_fields *fields, void *set)
@@ -104,27 +124,47 @@ void keep_counter_cache_warm(struct folder *files, usec_t *started)
     }
 }
 
+/* Once for each listing, so that a steady poll compares no names. */
+static int match_files(struct driver_counters *set, const struct folder *files)
+{
+    if (set->matched == files && set->matched_generation == files->generation)
+        return 0;
+    set->matched = NULL;
+    EACH_COUNTER (counter, set)
+        counter->file = NULL;
+    FOREACH_N (entry, files->entries, files->count) {
+        if (counter_name_is_control(entry->name))
+            continue;
+
+        struct driver_counter *counter = find_or_add(set, entry->name);
+        if (!counter)
+            return -E2BIG;
+        counter->file = entry;
+    }
+    set->matched = files;
+    set->matched_generation = files->generation;
+    return 0;
+}
+
 static int read_files(struct driver_counters *set, struct folder *files, bool mounted)
 {
     usec_t started = 0;
     int r = folder_update(files);
 
-    expect_readings(set, -ENOENT);
-    FOREACH_N (entry, files->entries, files->count) {
+    if (r < 0 || (r = match_files(set, files)) < 0)
+        return r;
+    EACH_COUNTER (counter, set) {
         uint64_t reading = 0;
 
-        if (counter_name_is_control(entry->name))
-            continue;
-        if (mounted)
+        if (counter->file && mounted)
             keep_counter_cache_warm(files, &started);
-        int error = folder_read_u64(files, entry->name, &reading);
+        int error = counter->file ? folder_entry_read_u64(files, counter->file, &reading) : -ENOENT;
         /* One refresh serves all files, so when the driver refuses it, the others would only repeat it. */
-        if (mounted && entry->backoff.error < 0)
+        if (counter->file && mounted && counter->file->backoff.error < 0)
             return error;
-        if (note_reading(set, entry->name, reading, error) < 0)
-            return -E2BIG;
+        note_reading(counter, reading, error);
     }
-    return r;
+    return 0;
 }
 
 static void add_up(struct driver_counters *set)

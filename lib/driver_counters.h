@@ -11,7 +11,8 @@ struct device;
 struct port;
 
 struct driver_counter {
-    char *name;                  /* the kernel's */
+    const char *name;            /* the kernel's */
+    struct folder_entry *file;   /* in the listing that was last matched, or NULL */
     const struct family *family; /* NULL if there was no room for its name */
     char index[8];               /* its place in a numbered run, or empty */
     unsigned wrap_bits;
@@ -27,7 +28,10 @@ struct driver_counter {
 struct driver_counters {
     struct folder files, old_files;
     struct buffer list; /* of struct driver_counter */
-    size_t cursor;
+    void *by_name;      /* a tree for tfind() */
+    size_t next;        /* the place of the name that netlink will probably give next */
+    const struct folder *matched;
+    uint64_t matched_generation;
     bool has_new_names;
     uint64_t round;
     int error;

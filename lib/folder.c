@@ -232,17 +232,12 @@ int folder_read(struct folder *folder, const char *name, char value[static VALUE
     return r < 0 ? r : read_entry(folder, entry, value);
 }
 
-int folder_read_u64(struct folder *folder, const char *name, uint64_t *ret)
+int folder_entry_read_u64(struct folder *folder, struct folder_entry *entry, uint64_t *ret)
 {
-    struct folder_entry *entry = NULL;
-    int r = look_up(folder, name, &entry);
-
-    if (r < 0)
-        return r;
     if (entry->number_round != folder->rounds->current) {
         char value[VALUE_SIZE];
+        int r = read_entry(folder, entry, value);
 
-        r = read_entry(folder, entry, value);
         if (r == 0)
             r = starts_with(value, "N/A") ? -EOPNOTSUPP : text_to_u64(value, &entry->number);
         entry->number_error = r;
@@ -251,4 +246,12 @@ int folder_read_u64(struct folder *folder, const char *name, uint64_t *ret)
     if (entry->number_error == 0)
         *ret = entry->number;
     return entry->number_error;
+}
+
+int folder_read_u64(struct folder *folder, const char *name, uint64_t *ret)
+{
+    struct folder_entry *entry = NULL;
+    int r = look_up(folder, name, &entry);
+
+    return r < 0 ? r : folder_entry_read_u64(folder, entry, ret);
 }

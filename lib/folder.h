@@ -51,3 +51,5 @@ bool folder_has(struct folder *folder, const char *name);
 int folder_read(struct folder *folder, const char *name, char value[static VALUE_SIZE]);
 /* -EOPNOTSUPP for the "N/A (no PMA)" of old kernels. */
 int folder_read_u64(struct folder *folder, const char *name, uint64_t *ret);
+/* The same for an entry of the present generation. */
+int folder_entry_read_u64(struct folder *folder, struct folder_entry *entry, uint64_t *ret);
