@@ -8,8 +8,9 @@ daemon_sources = files(
   'health/health.c', 'health/history.c', 'health/history_json.c', 'health/journal.c', 'health/json.c',
   'health/judge.c', 'health/monitor.c', 'health/presence.c', 'health/state.c', 'health/trends.c',
   'health/verdict_json.c', 'health/verdict_text.c',
-  'web/clients.c', 'web/errand.c', 'web/guard.c', 'web/headers.c', 'web/http.c', 'web/listen.c', 'web/pages.c',
-  'web/passwords.c', 'web/renewal.c', 'web/routes.c', 'web/tls.c', 'web/tls_settings.c', 'web/web_config.c',
+  'web/bodies.c', 'web/clients.c', 'web/errand.c', 'web/guard.c', 'web/headers.c', 'web/http.c', 'web/listen.c',
+  'web/pages.c', 'web/passwords.c', 'web/renewal.c', 'web/routes.c', 'web/tls.c', 'web/tls_settings.c',
+  'web/web_config.c',
   'web/status/document.c', 'web/status/html.c', 'web/status/ports.c', 'web/status/status.c',
   'web/status/stylesheet.c', 'web/status/traces.c',
 )

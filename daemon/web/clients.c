@@ -111,6 +111,17 @@ void clients_evict(struct clients *clients)
         shut_down(clients, chosen);
 }
 
+bool clients_evict_reader(struct clients *clients)
+{
+    struct client *client = TAILQ_FIRST(&clients->lines[SERVED]);
+
+    while (client && !client->is_reading)
+        client = TAILQ_NEXT(client, line);
+    if (client)
+        shut_down(clients, client);
+    return client;
+}
+
 usec_t clients_next_deadline(const struct clients *clients)
 {
     const struct client *oldest = TAILQ_FIRST(&clients->lines[NEWCOMER]);

@@ -19,6 +19,7 @@ struct client {
     int fd;
     unsigned origin;
     enum standing standing;
+    bool is_reading;     /* a response that is not yet wholly sent */
     usec_t deadline;     /* of a newcomer */
     struct visit *visit; /* the guard's */
     TAILQ_ENTRY(client) line;
@@ -41,6 +42,8 @@ void clients_note_unserved(struct clients *clients, struct client *client);
 size_t clients_count(const struct clients *clients);
 /* Shuts one connection down, which makes the HTTP library close it. */
 void clients_evict(struct clients *clients);
+/* Likewise the one that has been reading a response for longest. False if none is. */
+bool clients_evict_reader(struct clients *clients);
 
 /* When clients_expire() next has a newcomer to shut down, or NEVER. */
 usec_t clients_next_deadline(const struct clients *clients);

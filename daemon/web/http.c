@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "daemon/timer.h"
+#include "daemon/web/bodies.h"
 #include "daemon/web/guard.h"
 #include "daemon/web/listen.h"
 #include "lib/log.h"
@@ -47,15 +48,20 @@ static bool add_configured_headers(struct MHD_Response *response)
     return true;
 }
 
-struct MHD_Response *http_response_new(const char *content_type, const void *body, size_t size)
+static struct MHD_Response *make_response(const char *content_type, const void *body, size_t size)
 {
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer(size, (void *)(uintptr_t)body, MHD_RESPMEM_MUST_COPY);
+    struct MHD_Response *response = body_response_new(body, size);
 
     if (response && (MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type) == MHD_NO ||
                      !add_configured_headers(response)))
         MHD_destroy_response(TAKE(response));
     return response;
+}
+
+struct MHD_Response *http_response_new(const char *content_type, const void *body, size_t size)
+{
+    /* Room is made only between the library's runs, and one run can answer every client. */
+    return bodies_are_crowded() ? NULL : make_response(content_type, body, size);
 }
 
 enum MHD_Result http_reply(struct MHD_Connection *connection, unsigned status, struct MHD_Response *response)
@@ -77,7 +83,7 @@ enum MHD_Result http_reply_text(struct MHD_Connection *connection, unsigned stat
         {MHD_HTTP_METHOD_NOT_ALLOWED, MHD_HTTP_HEADER_ALLOW, "GET, HEAD"},
         {MHD_HTTP_TOO_MANY_REQUESTS, MHD_HTTP_HEADER_RETRY_AFTER, "5"},
     };
-    struct MHD_Response *response = http_response_new("text/plain; charset=utf-8", text, strlen(text));
+    struct MHD_Response *response = make_response("text/plain; charset=utf-8", text, strlen(text));
 
     FOREACH (header, headers)
         if (response && status == header->status)
@@ -129,7 +135,17 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         return hold_back(connection, admission);
     }
     clients_note_served(&http->clients, client);
+    client->is_reading = true;
     return http->handle(connection, path, http->handler_data);
+}
+
+static void on_completed(UNUSED void *data, struct MHD_Connection *connection, UNUSED void **request,
+                         UNUSED enum MHD_RequestTerminationCode how)
+{
+    struct client *client = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+
+    if (client)
+        client->is_reading = false;
 }
 
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,
@@ -173,7 +189,9 @@ static void run(struct http *http)
 {
     MHD_UNSIGNED_LONG_LONG milliseconds;
 
-    MHD_run(http->daemon);
+    do
+        MHD_run(http->daemon);
+    while (bodies_are_crowded() && clients_evict_reader(&http->clients));
     if (http->guard)
         guard_suspend_handshakes(http->guard);
 
@@ -277,6 +295,7 @@ static int start_library(struct http *http)
                      (tls ? MHD_USE_TLS : 0);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed},
         /* Only a backstop: evicted connections count until the library has closed them. */
         {MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CLIENTS},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},

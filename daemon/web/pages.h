@@ -1,4 +1,4 @@
-/* Ready-made responses to /metrics. Each form of it is rendered at most once per publication. */
+/* Ready-made responses to /metrics. Each of its last few forms is rendered at most once per publication. */
 #pragma once
 
 #include <microhttpd.h>

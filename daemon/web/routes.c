@@ -34,11 +34,15 @@ static enum MHD_Result refuse_collector(struct MHD_Connection *connection, const
     return http_reply_text(connection, MHD_HTTP_BAD_REQUEST, buffer_text(&message));
 }
 
+static enum MHD_Result refuse_for_memory(struct MHD_Connection *connection)
+{
+    return http_reply_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "No memory for this response now.\n");
+}
+
 /* The response stays its owner's. */
 static enum MHD_Result reply_shared(struct MHD_Connection *connection, struct MHD_Response *response)
 {
-    return response ? MHD_queue_response(connection, MHD_HTTP_OK, response)
-                    : http_reply_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
+    return response ? MHD_queue_response(connection, MHD_HTTP_OK, response) : refuse_for_memory(connection);
 }
 
 static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct site *site)
@@ -64,10 +68,11 @@ static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct s
 static enum MHD_Result serve_health(struct MHD_Connection *connection, struct site *site)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
+    struct MHD_Response *response = health_render_json(site->health, &text) < 0
+                                        ? NULL
+                                        : http_response_new("application/json", text.data, text.size);
 
-    if (health_render_json(site->health, &text) < 0)
-        return http_reply_text(connection, MHD_HTTP_INTERNAL_SERVER_ERROR, "Out of memory.\n");
-    return http_reply(connection, MHD_HTTP_OK, http_response_new("application/json", text.data, text.size));
+    return response ? http_reply(connection, MHD_HTTP_OK, response) : refuse_for_memory(connection);
 }
 
 /* About the exporter and never the adapters: a supervisor must not restart it for a bad cable. */

@@ -1,8 +1,11 @@
-"""Past each stated limit on the hardware's size, the excess is refused and the log says so."""
+"""Past each stated limit that a large node can reach, the excess is refused and the rest is served."""
 
+import contextlib
 import os
+import socket
 
 from support.exporter import Daemon
+from support.metrics import Metrics
 from support.sysfs import infiniband_port
 
 CORE = ["--collector.disable-defaults", "--collector.device", "--collector.hw_counters"]
@@ -51,3 +54,38 @@ def test_series(node):
     metrics = first_poll(node)
     assert len(metrics.series("hca_port_hw_first_total")) == 100000 // 4000
     assert "the series of port 26: More than the limit" in metrics.log
+
+
+def ask_without_reading(daemon, query):
+    client = socket.socket()
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    client.settimeout(30)
+    client.connect((daemon.host, daemon.port))
+    client.sendall(f"GET /metrics?{query} HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n".encode())
+    client.recv(1, socket.MSG_PEEK)
+    return client
+
+
+def body_if_whole(client):
+    with client.makefile("rb") as stream:
+        head, body = stream.read().split(b"\r\n\r\n", 1)
+    return body if f"Content-Length: {len(body)}".encode() in head.split(b"\r\n") else None
+
+
+def test_responses_that_nobody_reads(node):
+    device = node.add(ports={1: infiniband_port(hw_counters={})})
+    fill(device.path / "ports/1/hw_counters", (f"{'long' * 30}{number}x{number}" for number in range(3000)))
+    for number in range(2, 4):
+        (device.path / f"ports/{number}").symlink_to("1")
+    # More forms than are kept ready, so that each request gets a response of its own.
+    forms = "pcie netdev link port counters memory driver services process".split()
+    with Daemon(node.flag, interval="10m") as daemon, contextlib.ExitStack() as stack:
+        size = len(daemon.get("/metrics").body)
+        sharing = [stack.enter_context(ask_without_reading(daemon, "")) for _ in range(40)]
+        assert 40 * size > 2 * 32 * 2**20 and all(body_if_whole(client) for client in sharing)
+
+        apart = [stack.enter_context(ask_without_reading(daemon, f"exclude[]={forms[n % 9]}")) for n in range(40)]
+        assert daemon.scrape().get("hca_port_hw_first_total", port=3) == 1
+        bodies = [body_if_whole(client) for client in apart]
+        assert not any(bodies[:-17]) and all(bodies[-14:])
+        assert Metrics(bodies[-1].decode()).get("hca_port_hw_first_total", port=3) == 1
