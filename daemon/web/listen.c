@@ -149,6 +149,10 @@ int listeners_open(struct listeners *listeners)
 {
     int r = 0;
 
+    /* To ignore the address could open the port to networks that it was meant to keep out. */
+    if (use_systemd_socket && addresses.count > 0)
+        return log_failure(-EINVAL, "--web.listen-address has no effect with --web.systemd-socket; set ListenStream= "
+                                    "with 'systemctl edit hca_exporter.socket' instead");
     if (use_systemd_socket)
         return take_systemd_sockets(listeners);
     if (addresses.count == 0)

@@ -30,6 +30,7 @@ from support.metrics import Metrics
     (["--web.listen-address=19315"], "HOST:PORT"),
     (["--web.listen-address=127.0.0.1:70000"], "HOST:PORT"),
     (["--web.systemd-socket"], "no socket"),
+    (["--web.systemd-socket", "--web.listen-address=127.0.0.1:0"], "ListenStream="),
 ])
 def test_a_bad_command_line_is_one_clear_line(node, arguments, cause):
     result = run(node.flag, *arguments)
