@@ -5,8 +5,8 @@
 
 #include "collectors/collector.h"
 #include "lib/log.h"
+#include "lib/mad/half_rate.h"
 #include "lib/mad/session.h"
-#include "lib/mad/survey.h"
 
 /* All the nodes on a switch see it come back in the same poll, and should not all ask it in that one. */
 #define JITTER_POLLS 4
@@ -88,7 +88,11 @@ static void ask_if_due(struct collection *c, struct port *port)
     MAD_SESSION(session, port);
     int r = survey_link(get, &session, &link->survey);
     if (r == 0) {
+        char board_id[VALUE_SIZE];
+
         got(c, r, "link capability");
+        (void)folder_read(&c->device->home, "board_id", board_id);
+        survey_limit_to_board(&link->survey, board_id);
         link->progress = KNOWN;
         port_note_true_speed(port, link->survey.active.speed);
         (void)port_rate(port, &link->rate);

@@ -139,7 +139,7 @@ class Device(Port):
 def load(devices: int = 1, umad: bool = True, **parameters: int) -> list[Device]:
     """Loads the module with these parameters, and ib_umad unless told not to."""
     modprobe("ib_umad" if umad else "ib_core")
-    options = [f"{name}={int(value)}" for name, value in parameters.items()]
+    options = [f"{name}={value if isinstance(value, str) else int(value)}" for name, value in parameters.items()]
     run("insmod", os.environ["SIMHCA"], f"devices={devices}", *options)
     return [Device(index) for index in range(devices)]
 

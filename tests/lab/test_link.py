@@ -44,6 +44,17 @@ def test_slow_links_are_shown_with_their_switch_port():
         assert device.get("wire_mads") > device.get("set_mads") == 0
 
 
+def test_an_ndr200_card_is_at_its_best_either_way():
+    cases = [{"width": Width.X2}, {"speed": Speed.HDR}, {"width": Width.X1}, {"speed": Speed.EDR}, {}]
+    devices = simulator.load(len(cases), command_us=0, board_id="MT_0000000844")
+    for device, controls in zip(devices, cases):
+        device.set(**controls)
+    metrics = dump()
+    assert list(metrics.by("device", BEST_RATE).values()) == [25e9, 25e9, 25e9, 25e9, 50e9]
+    assert list(metrics.by("device", "hca_check_status", check="link_width").values()) == [0, 0, 1, 0, 0]
+    assert list(metrics.by("device", "hca_check_status", check="link_speed").values()) == [0, 0, 0, 1, 0]
+
+
 def test_every_speed_and_width_agrees_with_iblinkinfo():
     """Each as the active one of a link at its best, and as the best of a link one step below."""
     speeds, widths = [speed for speed in Speed if speed < Speed.XDR], list(LANES)

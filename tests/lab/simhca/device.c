@@ -207,9 +207,12 @@ static ssize_t reg_pages_show(struct device *dev, struct device_attribute *attr,
 	return sysfs_emit(buf, "%u\n", hca->reg_pages);
 }
 
+static char board_id[32] = "MT_0000000838";
+module_param_string(board_id, board_id, sizeof(board_id), 0444);
+
 static DEVICE_ATTR_RO(fw_pages);
 static DEVICE_ATTR_RO(reg_pages);
-static DEVICE_STRING_ATTR_RO(board_id, 0444, "MT_0000000838");
+static DEVICE_STRING_ATTR_RO(board_id, 0444, board_id);
 static DEVICE_STRING_ATTR_RO(hca_type, 0444, "MT4129");
 static DEVICE_STRING_ATTR_RO(hw_rev, 0444, "0");
 
