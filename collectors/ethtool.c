@@ -44,6 +44,7 @@ static const struct family families[] = {
     [DISCARDS_OUT] = PLAIN("ethernet_transmit_discards", "Packets that the port dropped instead of sending."),
     [PAUSE_STORM_WARNINGS] = PLAIN("pause_storm_warnings", "Times that the port kept sending pauses for long."),
     [PAUSE_STORM_ERRORS] = PLAIN("pause_storm_errors", "Times that the port sent pauses for so long that it gave up."),
+    [LINK_DOWNS] = PLAIN("ethernet_link_downs", "Times that the physical link went down."),
     [CRC_ERRORS] = PLAIN("ethernet_crc_errors", "Frames received with a bad checksum."),
     [PCS_SYMBOL_ERRORS] = PLAIN("ethernet_symbol_errors", "Symbol errors that FEC did not correct."),
     [CORRECTED_BITS] = PLAIN("ethernet_fec_bit_corrections", "Bits that FEC corrected."),
@@ -92,20 +93,14 @@ static const struct treatment {
 
 static const char *const slot_names[SLOTS] = {"0", "1", "2", "3", "4", "5", "6", "7", [WHOLE_LINK] = "global"};
 
-struct series {
-    int port;
-    enum statistic statistic;
-    size_t slot;
-    struct combined counter;
-};
-
 struct state {
-    struct buffer series;
+    struct buffer counters; /* of struct combined, for all ports */
 };
 
 struct port_state {
     struct backoff fec[MAX_PHYSICAL_INTERFACES];
-    unsigned used_priorities; /* a bit for each that has ever counted something */
+    unsigned used_priorities;           /* a bit for each that has ever counted something */
+    uint32_t places[STATISTICS][SLOTS]; /* among the counters, from 1; 0 for none */
 };
 
 /* One run's readings of a port. */
@@ -145,16 +140,12 @@ static void read_interface(struct collection *c, const struct interface *interfa
 /* NULL if there is none and `wanted` is false, or without memory. */
 static struct combined *find_counter(struct collection *c, enum statistic statistic, size_t slot, bool wanted)
 {
-    struct buffer *all = &((struct state *)c->state)->series;
-    const struct series new = {c->port->number, statistic, slot};
-    size_t count = BUFFER_COUNT(all, struct series);
+    struct buffer *all = &((struct state *)c->state)->counters;
+    uint32_t *place = &((struct port_state *)c->port_state)->places[statistic][slot];
 
-    FOREACH_N (series, BUFFER_ITEMS(all, struct series), count)
-        if (series->port == new.port && series->statistic == statistic && series->slot == slot)
-            return &series->counter;
-    if (!wanted || !buffer_add(all, &new, sizeof(new)))
-        return NULL;
-    return &BUFFER_ITEMS(all, struct series)[count].counter;
+    if (*place == 0 && wanted && buffer_add(all, &(struct combined){0}, sizeof(struct combined)))
+        *place = (uint32_t)BUFFER_COUNT(all, struct combined);
+    return *place ? &BUFFER_ITEMS(all, struct combined)[*place - 1] : NULL;
 }
 
 static void collect_series(struct collection *c, const struct sweep *sweep, enum statistic statistic, size_t slot)
@@ -234,7 +225,7 @@ static void collect_port(struct collection *c, struct port *port)
 
 static void release(void *state)
 {
-    buffer_done(&((struct state *)state)->series);
+    buffer_done(&((struct state *)state)->counters);
 }
 
 const struct collector ethtool_collector = {

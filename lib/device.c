@@ -41,6 +41,7 @@ void device_free(struct device *device)
     FOREACH_N (port, device->ports, device->port_count)
         port_free(*port);
     free(device->ports);
+    buffer_done(&device->interfaces);
     driver_counters_done(&device->driver_counters);
     folder_done(&device->port_list);
     folder_done(&device->home);
@@ -190,20 +191,6 @@ bool port_is_present(struct port *port)
     return folder_is_present(&port->home) && !port_is_representor(port);
 }
 
-static int match_device(const struct nldev_fields *fields, void *data)
-{
-    struct device *device = data;
-    const char *name = nldev_string(fields, RDMA_NLDEV_ATTR_DEV_NAME);
-    uint64_t index;
-
-    if (!name || !equal(name, device->name) || !nldev_number(fields, RDMA_NLDEV_ATTR_DEV_INDEX, &index))
-        return 0;
-    device->index = (uint32_t)index;
-    device->has_index = true;
-    device->is_subdevice = nldev_string(fields, NLDEV_ATTR_PARENT_NAME);
-    return 1;
-}
-
 /* A poll can last minutes, so its start says nothing about whether ib_core is still loaded. */
 static bool may_open_netlink(struct device *device)
 {
@@ -212,27 +199,26 @@ static bool may_open_netlink(struct device *device)
 
 static bool find_index(struct device *device)
 {
-    static const struct nldev_request all = {RDMA_NLDEV_CMD_GET, true, NLDEV_ANY, NLDEV_ANY};
-
     if (device->has_index || backoff_check(&device->lookup, &device->rounds) < 0 || !may_open_netlink(device))
         return device->has_index;
 
-    int r = nldev_query(&device->netlink, &all, match_device, device);
-    if (r < 0)
-        log_once(LOG_INFO, "RDMA netlink is unavailable (%s); reading sysfs instead", error_text(r));
+    int r = device_index_find(&device->netlink, device->name, &device->listing);
     /* A device shows in sysfs a moment before netlink lists it. */
-    backoff_record(&device->lookup, &device->rounds, device->has_index ? 0 : -ENODEV, LONGEST_BACKOFF);
-    return device->has_index;
+    if (backoff_record(&device->lookup, &device->rounds, r, LONGEST_BACKOFF) < 0 && r != -ENODEV)
+        log_once(LOG_INFO, "RDMA netlink is unavailable (%s); reading sysfs instead", error_text(r));
+    return device->has_index = r == 0;
 }
 
 bool device_is_subdevice(struct device *device)
 {
-    return find_index(device) && device->is_subdevice;
+    return find_index(device) && device->listing.is_subdevice;
 }
 
 int device_query(struct device *device, unsigned command, bool dump, uint32_t port, nldev_handler *handle, void *data)
 {
     if (!find_index(device) || !may_open_netlink(device))
         return -ENOSYS;
-    return nldev_query(&device->netlink, &(struct nldev_request){command, dump, device->index, port}, handle, data);
+
+    const struct nldev_request request = {command, dump, device->listing.index, port};
+    return nldev_query(&device->netlink, &request, handle, data);
 }

@@ -1,6 +1,7 @@
 /* An RDMA device and its ports, as one worker sees them from poll to poll. */
 #pragma once
 
+#include "lib/device_index.h"
 #include "lib/driver_counters.h"
 #include "lib/host.h"
 #include "lib/nldev.h"
@@ -42,8 +43,13 @@ struct device {
 
     struct nldev netlink;
     struct backoff lookup;
-    bool has_index, is_subdevice;
-    uint32_t index;
+    bool has_index;
+    struct device_listing listing;
+
+    /* Kept by lib/net/interfaces.c for one poll, so that its ports share one look. */
+    struct buffer interfaces;
+    uint64_t interfaces_round;
+    int interfaces_error;
 };
 
 /* Touches no file. */

@@ -5,8 +5,15 @@
 
 #include "lib/device.h"
 
-/* Which RDMA port an interface's own PCI function has for it. */
-enum claim { UNCLAIMED, OURS, ANOTHER_PORTS };
+/* In place of the number of the port that an interface's own PCI function has for it. */
+enum { UNCLAIMED = -1, ANOTHER_DEVICES = -2 };
+
+/* An interface of the device's parent. */
+struct own_interface {
+    char name[IF_NAMESIZE];
+    uint64_t type;
+    int64_t port;
+};
 
 static bool is_listed(const struct interfaces *interfaces, const char *name)
 {
@@ -48,58 +55,80 @@ static int list_neighbours(const struct tree *sys, const char *name, const char 
     return r;
 }
 
-static bool has_type(const struct tree *sys, const char *name, uint64_t wanted)
+static int64_t read_port_offset(const struct tree *sys, const char *name, const char *file)
 {
-    uint64_t type;
+    uint64_t offset = 0;
 
-    return tree_read_u64(sys, &type, NET_CLASS "/%s/type", name) == 0 && type == wanted;
+    (void)tree_read_u64(sys, &offset, NET_CLASS "/%s/%s", name, file);
+    return (int64_t)MIN(offset, INT_MAX);
 }
 
-static uint64_t read_dev_port(const struct tree *sys, const char *name)
+static int64_t find_claim(const struct device *device, const char *name)
 {
-    uint64_t dev_port = 0;
-
-    (void)tree_read_u64(sys, &dev_port, NET_CLASS "/%s/dev_port", name);
-    return dev_port;
-}
-
-static enum claim find_claim(const struct port *port, const char *name)
-{
-    const struct tree *sys = port->home.tree;
+    const struct tree *sys = device->home.tree;
     CLEANUP(names_done) struct names devices = {0};
 
     (void)tree_list(sys, &devices, NET_CLASS "/%s/device/infiniband", name);
-    if (!names_contain(&devices, port->device->name))
-        return devices.count > 0 ? ANOTHER_PORTS : UNCLAIMED;
+    if (!names_contain(&devices, device->name))
+        return devices.count > 0 ? ANOTHER_DEVICES : UNCLAIMED;
 
     /* A bonded mlx4 has lost its second port, and bnxt_en has numbered interfaces across functions. */
-    uint64_t number = read_dev_port(sys, name) + 1;
-    if (!tree_has(sys, "%s/%ju", port->device->port_list.path, (uintmax_t)number))
-        number = 1;
-    return number == (uint64_t)port->number ? OURS : ANOTHER_PORTS;
+    int64_t number = read_port_offset(sys, name, "dev_port") + 1;
+    return tree_has(sys, "%s/%jd", device->port_list.path, (intmax_t)number) ? number : 1;
+}
+
+static int64_t ipoib_port_number(const struct tree *sys, const char *name)
+{
+    int64_t offset = read_port_offset(sys, name, "dev_port");
+
+    /* Old kernels tell it only in dev_id. New ones log a read of that file, unless dev_port is 0. */
+    return (offset != 0 ? offset : read_port_offset(sys, name, "dev_id")) + 1;
+}
+
+#define EACH_OWN_INTERFACE(interface, device)                                                                          \
+    FOREACH_N (interface, BUFFER_ITEMS(&(device)->interfaces, struct own_interface),                                   \
+               BUFFER_COUNT(&(device)->interfaces, struct own_interface))
+
+static int list_own_interfaces(struct device *device)
+{
+    const struct tree *sys = device->home.tree;
+    CLEANUP(names_done) struct names names = {0};
+
+    if (device->interfaces_round == device->rounds.current)
+        return device->interfaces_error;
+    device->interfaces_round = device->rounds.current;
+    device->interfaces_error = tree_list(sys, &names, "%s/device/net", device->home.path);
+    buffer_done(&device->interfaces);
+    FOREACH_N (name, names.items, names.count) {
+        struct own_interface own = {0};
+
+        if (strlen(*name) >= IF_NAMESIZE || tree_read_u64(sys, &own.type, NET_CLASS "/%s/type", *name) < 0)
+            continue;
+        text_copy(own.name, sizeof(own.name), *name);
+        own.port = own.type == ARPHRD_INFINIBAND ? ipoib_port_number(sys, *name) : find_claim(device, *name);
+        buffer_add(&device->interfaces, &own, sizeof(own));
+    }
+    return device->interfaces_error;
 }
 
 /* Hardware that bonds functions leaves one RDMA device for all of them. A bond in software leaves each its own. */
 static bool adapter_drives(const struct port *port, const char *name)
 {
-    enum claim claim = find_claim(port, name);
+    int64_t claim = find_claim(port->device, name);
     char driver[PATH_MAX];
 
     if (claim != UNCLAIMED)
-        return claim == OURS;
+        return claim == port->number;
     return tree_read_link(port->home.tree, driver, NET_CLASS "/%s/device/driver", name) == 0 &&
            equal(basename(driver), port->device->driver);
 }
 
 static int add_own_interface(struct port *port, struct interfaces *interfaces)
 {
-    const struct tree *sys = port->home.tree;
-    CLEANUP(names_done) struct names names = {0};
-
-    (void)tree_list(sys, &names, "%s/device/net", port->device->home.path);
-    FOREACH_N (name, names.items, names.count)
-        if (has_type(sys, *name, ARPHRD_ETHER) && find_claim(port, *name) == OURS)
-            return add(sys, interfaces, *name, INTERFACE_OTHER);
+    (void)list_own_interfaces(port->device);
+    EACH_OWN_INTERFACE (own, port->device)
+        if (own->type == ARPHRD_ETHER && own->port == port->number)
+            return add(port->home.tree, interfaces, own->name, INTERFACE_OTHER);
     return -ENOENT;
 }
 
@@ -150,26 +179,14 @@ int port_find_physical_interfaces(struct port *port, const char *netdev, struct 
     return 0;
 }
 
-static uint64_t ipoib_port_number(const struct tree *sys, const char *name)
-{
-    uint64_t offset = read_dev_port(sys, name);
-
-    /* Old kernels tell it only in dev_id. New ones log a read of that file, unless dev_port is 0. */
-    if (offset == 0)
-        (void)tree_read_u64(sys, &offset, NET_CLASS "/%s/dev_id", name);
-    return offset + 1;
-}
-
 int port_find_ipoib_interfaces(struct port *port, struct interfaces *ret)
 {
-    const struct tree *sys = port->home.tree;
-    CLEANUP(names_done) struct names names = {0};
-    int r = tree_list(sys, &names, "%s/device/net", port->device->home.path);
+    int r = list_own_interfaces(port->device);
 
     ret->count = 0;
-    FOREACH_N (name, names.items, names.count)
-        if (has_type(sys, *name, ARPHRD_INFINIBAND) && ipoib_port_number(sys, *name) == (uint64_t)port->number &&
-            add(sys, ret, *name, INTERFACE_IPOIB) < 0)
+    EACH_OWN_INTERFACE (own, port->device)
+        if (own->type == ARPHRD_INFINIBAND && own->port == port->number &&
+            add(port->home.tree, ret, own->name, INTERFACE_IPOIB) < 0)
             break;
     return r;
 }
@@ -210,9 +227,12 @@ static bool port_reports_hardware_of(struct port *port, const struct interface *
 {
     const struct tree *sys = port->home.tree;
 
-    return tree_has(sys, NET_CLASS "/%s/device", interface->name) &&
-           !tree_has(sys, NET_CLASS "/%s/device/physfn", interface->name) &&
-           find_claim(port, interface->name) != ANOTHER_PORTS;
+    if (!tree_has(sys, NET_CLASS "/%s/device", interface->name) ||
+        tree_has(sys, NET_CLASS "/%s/device/physfn", interface->name))
+        return false;
+
+    int64_t claim = find_claim(port->device, interface->name);
+    return claim == UNCLAIMED || claim == port->number;
 }
 
 int port_find_ethtool_interfaces(struct port *port, struct interfaces *ret)

@@ -24,6 +24,7 @@ static const struct statistic_name mlx5[] = {
     {"tx_discards_phy", DISCARDS_OUT},
     {"tx_pause_storm_warning_events", PAUSE_STORM_WARNINGS},
     {"tx_pause_storm_error_events", PAUSE_STORM_ERRORS},
+    {"link_down_events_phy", LINK_DOWNS, 32},
     {"rx_crc_errors_phy", CRC_ERRORS},
     {"rx_pcs_symbol_err_phy", PCS_SYMBOL_ERRORS},
     {"rx_corrected_bits_phy", CORRECTED_BITS},

@@ -13,6 +13,7 @@ static const struct {
     {"mlx5_core", "tx_prio7_pause_duration", PAUSE_TIME_OUT, 7},
     {"mlx5_core", "rx_global_pause_duration", PAUSE_TIME_IN, WHOLE_LINK},
     {"mlx5_core", "rx_prio0_marked", ECN_MARKS, 0},
+    {"mlx5_core", "link_down_events_phy", LINK_DOWNS, WHOLE_LINK},
     {"mlx5_core", "rx_crc_errors_phy", CRC_ERRORS, WHOLE_LINK},
     {"mlx5_core", "rx_pcs_symbol_err_phy", PCS_SYMBOL_ERRORS, WHOLE_LINK},
     {"mlx5_core", "rx_err_lane_2_phy", LANE_CORRECTED_BITS, 2},

@@ -5,14 +5,13 @@
 
 static const struct point unread = {{NAN, NAN}, NAN, NAN};
 
-static struct trace *trace_new(const void *instance, int port)
+static struct trace *trace_new(const struct trace_key *key)
 {
     struct trace *trace = calloc(1, sizeof(*trace));
 
     if (!trace)
         return NULL;
-    trace->instance = instance;
-    trace->port = port;
+    trace->key = *key;
     FOREACH (tally, trace->bytes)
         tally->total = NAN;
     FOREACH (total, trace->error_totals)
@@ -24,21 +23,36 @@ static struct trace *trace_new(const void *instance, int port)
     return trace;
 }
 
-/* The search starts after the last one found, where the next nearly always is. */
-static struct trace *take_trace(struct buffer *list, size_t *cursor, const void *instance, int port)
+/* Of pointers to traces, which begin with their keys. */
+static int by_key(const void *left, const void *right)
 {
-    struct trace **items = BUFFER_ITEMS(list, struct trace *);
-    size_t count = BUFFER_COUNT(list, struct trace *);
+    const struct trace_key *a = *(const void *const *)left, *b = *(const void *const *)right;
 
-    for (size_t i = 0; i < count; i++) {
-        size_t place = (*cursor + i) % count;
+    if (a->instance != b->instance)
+        return (uintptr_t)a->instance < (uintptr_t)b->instance ? -1 : 1;
+    return (a->port > b->port) - (a->port < b->port);
+}
 
-        if (items[place] && items[place]->instance == instance && items[place]->port == port) {
-            *cursor = place + 1;
-            return TAKE(items[place]);
-        }
-    }
-    return trace_new(instance, port);
+/* The traces of the last publication. */
+struct supply {
+    struct trace **items;
+    size_t count, next;
+    bool sorted;
+};
+
+/* Ports nearly always come in the same order as before. Once one does not, the traces are sorted and searched. */
+static struct trace *find_trace(struct supply *old, const struct trace_key *key)
+{
+    if (old->count == 0)
+        return NULL;
+    if (!old->sorted && old->next < old->count && by_key(&key, &old->items[old->next]) == 0)
+        return old->items[old->next++];
+    if (!old->sorted)
+        qsort(old->items, old->count, sizeof(struct trace *), by_key);
+    old->sorted = true;
+
+    struct trace *const *found = bsearch(&key, old->items, old->count, sizeof(struct trace *), by_key);
+    return found ? *found : NULL;
 }
 
 /* A reading gives the average since the one before, and so fills every point between them. */
@@ -98,10 +112,14 @@ static void note_port(struct trace *trace, const struct traces *traces, const st
     add_count(&point->link_losses, is_known(trace->loss_totals[1]) ? lost : downed);
 }
 
-static void free_all(struct buffer *list)
+/* Frees those that no port has kept. */
+static void sweep(struct buffer *list)
 {
     FOREACH_N (trace, BUFFER_ITEMS(list, struct trace *), BUFFER_COUNT(list, struct trace *))
-        free(*trace);
+        if ((*trace)->is_kept)
+            (*trace)->is_kept = false;
+        else
+            free(*trace);
     list->size = 0;
 }
 
@@ -109,7 +127,7 @@ void traces_update(struct traces *traces, const struct facts *facts, usec_t inte
 {
     bool advances = traces->step == 0 || now - traces->times[traces->step % TRACE_LENGTH] >= interval / 2;
     struct buffer old = traces->list;
-    size_t cursor = 0;
+    struct supply supply = {BUFFER_ITEMS(&old, struct trace *), BUFFER_COUNT(&old, struct trace *)};
 
     if (advances)
         traces->times[++traces->step % TRACE_LENGTH] = now;
@@ -117,24 +135,30 @@ void traces_update(struct traces *traces, const struct facts *facts, usec_t inte
     traces->list.failed = false;
     FOREACH_N (device, facts->devices, facts->device_count)
         FOREACH_N (port, device->ports, device->port_count) {
-            struct trace *trace = take_trace(&old, &cursor, device->instance, port->number);
-
             /* After a failure nothing is added, so that no trace takes another port's place. */
-            if (traces->list.failed || !buffer_add(&traces->list, &trace, sizeof(struct trace *))) {
-                free(trace);
-            } else if (trace) {
-                if (advances)
-                    trace->points[traces->step % TRACE_LENGTH] = unread;
-                note_port(trace, traces, port);
+            if (traces->list.failed || !buffer_reserve(&traces->list, sizeof(struct trace *)))
+                continue;
+
+            const struct trace_key key = {device->instance, port->number};
+            struct trace *trace = find_trace(&supply, &key);
+            if (trace) {
+                trace->is_kept = true;
+            } else if (!(trace = trace_new(&key))) {
+                traces->list.failed = true;
+                continue;
             }
+            buffer_add(&traces->list, &trace, sizeof(struct trace *));
+            if (advances)
+                trace->points[traces->step % TRACE_LENGTH] = unread;
+            note_port(trace, traces, port);
         }
-    free_all(&old);
+    sweep(&old);
     traces->spare = old;
 }
 
 void traces_done(struct traces *traces)
 {
-    free_all(&traces->list);
+    sweep(&traces->list);
     buffer_done(&traces->list);
     buffer_done(&traces->spare);
 }

@@ -14,8 +14,11 @@ struct point {
 };
 
 struct trace {
-    const void *instance;
-    int port;
+    struct trace_key {
+        const void *instance;
+        int port;
+    } key;
+    bool is_kept; /* during an update */
     struct tally bytes[DIRECTIONS];
     uint64_t read_in[DIRECTIONS]; /* the step in which `bytes` last changed */
     usec_t seen_at[DIRECTIONS];   /* and the time of that publication */
