@@ -23,6 +23,17 @@ void log_open(void)
     to_journal = equal(stream, own);
 }
 
+__attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, struct buffer *line, const char *format,
+                                                           va_list arguments)
+{
+    char message[1024];
+
+    vsnprintf(message, sizeof(message), format, arguments);
+    text_add_clean(line, message);
+    buffer_add_text(line, "\n");
+    fputs(buffer_text(line), stream);
+}
+
 void log_at(int level, const char *format, ...)
 {
     static const char *const words[LOG_DEBUG + 1] = {
@@ -31,22 +42,27 @@ void log_at(int level, const char *format, ...)
         [LOG_DEBUG] = "debug: ",
     };
     CLEANUP(buffer_done) struct buffer line = {0};
-    char message[1024];
     va_list arguments;
 
     if (level > log_level)
         return;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-
     if (to_journal)
         buffer_printf(&line, "<%d>", level);
     else
         buffer_printf(&line, "%s: %s", program_invocation_short_name, words[level] ? words[level] : "");
-    text_add_clean(&line, message);
-    buffer_add_text(&line, "\n");
-    fputs(buffer_text(&line), stderr);
+    va_start(arguments, format);
+    put_line(stderr, &line, format, arguments);
+    va_end(arguments);
+}
+
+void say(const char *format, ...)
+{
+    CLEANUP(buffer_done) struct buffer line = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    put_line(stdout, &line, format, arguments);
+    va_end(arguments);
 }
 
 const char *error_text(int error)

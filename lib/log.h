@@ -28,5 +28,8 @@ void log_at(int level, const char *format, ...) PRINTF_LIKE(2);
             log_at(level, __VA_ARGS__);                                                                                \
     } while (0)
 
+/* A command's result: one line on standard output, made as safe for a terminal as the log is. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
 /* Describes a negative errno, in the senses that this program gives to some of them. */
 const char *error_text(int error);

@@ -1,6 +1,5 @@
 /* The daemon: polls, and answers HTTP until it is told to stop. */
 #include <signal.h>
-#include <stdio.h>
 #include <systemd/sd-daemon.h>
 
 #include "daemon/commands/command.h"
@@ -139,7 +138,7 @@ static int run(struct plan *plan, UNUSED const char *operand)
         return serve(plan, &config);
     if (!settings_config_file())
         return log_failure(EXIT_USAGE, "--config.check needs --config.file");
-    printf("%s is valid.\n", settings_config_file());
+    say("%s is valid.", settings_config_file());
     return EXIT_SUCCESS;
 }
 
