@@ -67,7 +67,7 @@ spec:
             failureThreshold: 6
           resources:
             requests: {cpu: 10m, memory: 32Mi}
-            limits: {memory: 256Mi}
+            limits: {memory: 512Mi}
           securityContext:
             runAsNonRoot: true
             runAsUser: 65534
