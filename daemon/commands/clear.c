@@ -63,6 +63,8 @@ static int clear_in_file(const struct host *host, const char *target)
 
     const struct moment moment = state_now(&state);
     /* Its ages are now measured on this boot's clock. */
+    if (!equal(history.boot_id, state.boot_id))
+        history.booted_at = 0;
     text_copy(history.boot_id, sizeof(history.boot_id), state.boot_id);
     if (r == 0 && !is_empty && (r = history_encode(&history, &moment, &text)) == 0)
         r = state_write(&state, &text);
@@ -80,7 +82,7 @@ static int run(struct plan *plan, const char *target)
     if (r == elsewhere)
         log_error("a daemon holds the history, but has no socket here; set RUNTIME_DIRECTORY as it is set there");
     if (r == 0)
-        printf("Cleared the history of %s.\n", target ? target : "every device");
+        say("Cleared the history of %s.", target ? target : "every device");
     return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

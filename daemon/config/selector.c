@@ -1,5 +1,6 @@
 /* Matching the configuration's patterns against devices, ports and versions. */
 #include <fnmatch.h>
+#include <strings.h>
 
 #include "daemon/config/config.h"
 
@@ -7,7 +8,11 @@
 
 bool pattern_matches(const char *pattern, const char *text)
 {
-    return text && fnmatch(pattern, text, FNM_CASEFOLD | FNM_NOESCAPE) == 0;
+    if (!text)
+        return false;
+    /* Each rule is tried on each port in each poll, and most name just one. */
+    return (pattern_is_literal(pattern) ? strcasecmp(pattern, text)
+                                        : fnmatch(pattern, text, FNM_CASEFOLD | FNM_NOESCAPE)) == 0;
 }
 
 bool pattern_is_literal(const char *pattern)

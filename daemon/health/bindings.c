@@ -196,6 +196,7 @@ const struct binding bindings[] = {
     {"hca_port_transmit_bytes_total", PORT(take_tally, transmitted_bytes)},
     {"hca_port_link_downed_total", PORT(take_tally, link_downed)},
     {"hca_port_carrier_losses_total", PORT(take_tally, carrier_losses)},
+    {"hca_port_ethernet_link_downs_total", PORT(take_tally, physical_drops)},
     {"hca_port_symbol_errors_total", PORT(take_tally, errors[ERROR_SYMBOL])},
     {"hca_port_fec_uncorrectable_blocks_total", PORT(take_tally, errors[ERROR_FEC])},
     {"hca_port_ethernet_symbol_errors_total", PORT(take_tally, errors[ERROR_ETHERNET_SYMBOL])},

@@ -29,7 +29,7 @@ void check_absent_device(const struct subject *s)
               "is expected by the configuration, and is not there. Check lspci and the kernel log.");
     else
         fault(s, CHECK_DEVICE_PRESENT, STATUS_CRITICAL,
-              "is gone; it was there before%s%s%s. %s Run 'hca_exporter clear' if it was removed on purpose.",
+              "is gone; it was there before%s%s%s. %s If it was removed on purpose, %s.",
               renamed   ? ", as "
               : address ? ", at "
                         : "",
@@ -40,7 +40,8 @@ void check_absent_device(const struct subject *s)
               : function->driver ? ", and its driver still holds that PCI function"
                                  : ", and no driver holds that PCI function",
               function || !address ? "Check the kernel log, and reload the driver."
-                                   : "Check lspci and the kernel log, and reseat the card.");
+                                   : "Check lspci and the kernel log, and reseat the card.",
+              RUN_CLEAR(s));
 }
 
 static void check_responsiveness(const struct subject *s)
@@ -104,8 +105,8 @@ static void check_pcie_errors(const struct subject *s)
     if (age < s->config->pcie_error_window)
         fault(s, CHECK_PCIE_ERRORS, STATUS_CRITICAL,
               "had an uncorrectable PCIe error %s ago; there should be none. Check the kernel log for AER, "
-              "reseat the card, then run 'hca_exporter clear'.",
-              DURATION_TEXT(MAX(age, 2 * SECOND)));
+              "reseat the card, then %s.",
+              DURATION_TEXT(MAX(age, 2 * SECOND)), RUN_CLEAR(s));
     else if (is_known(s->device->pcie_errors[PCIE_FATAL].total))
         pass_if_watching(s, CHECK_PCIE_ERRORS);
 }

@@ -19,9 +19,10 @@ static void check_flaps(const struct subject *s)
         drops += flap->drops;
     fault(s, CHECK_LINK_FLAP, count >= limits->critical ? STATUS_CRITICAL : STATUS_WARNING,
           "flapped %zu time%s in %s (%ju link drop%s), last %s ago; a sound link never does.%s "
-          "Reseat or replace the cable, then run 'hca_exporter clear'.",
+          "Reseat or replace the cable, then %s.",
           count, plural((double)count), DURATION_TEXT(limits->window), (uintmax_t)drops, plural((double)drops),
-          DURATION_TEXT(MAX((usec_t)(s->health->now - s->past->flaps[count - 1].at), 2 * SECOND)), CABLING(s));
+          DURATION_TEXT(MAX((usec_t)(s->health->now - s->past->flaps[count - 1].at), 2 * SECOND)), CABLING(s),
+          RUN_CLEAR(s));
 }
 
 static const struct {

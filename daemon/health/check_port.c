@@ -37,15 +37,18 @@ static void check_state(const struct subject *s)
               "Check that one is running and can reach this port.",
               port_state_name(port), CABLING(s));
     } else if (expected || was_in_use(s->past, port)) {
-        fault(s, CHECK_PORT_STATE, STATUS_CRITICAL, "is %s%s%s; it %s.%s Check %s%s.",
+        fault(s, CHECK_PORT_STATE, STATUS_CRITICAL, "is %s%s%s; it %s.%s Check %s%s%s%s.",
               port_has_link(port) ? "not active" : "down", equal(port_state_name(port), "Down") ? "" : ", in state ",
               equal(port_state_name(port), "Down") ? "" : port_state_name(port),
               expected ? "is expected to be active" : "was active before", CABLING(s),
               port_layer(port) == LAYER_ETHERNET ? "the interface, the cable and the switch port"
                                                  : "the cable and the switch port",
-              expected ? "" : ", or run 'hca_exporter clear' if it is down on purpose");
+              expected ? "" : ", or ", expected ? "" : RUN_CLEAR(s), expected ? "" : " if it is down on purpose");
     } else if (s->health->single_poll && !s->record->remembered) {
         cannot_make(s, CHECK_PORT_STATE, "no history or configuration says whether a down port should be up");
+    } else if (s->settled) {
+        /* Down, and no fault. When it comes up, its time in Init is to be waited out like any other port's. */
+        s->streaks[CHECK_PORT_STATE] = (struct streak){0};
     }
 }
 

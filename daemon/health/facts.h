@@ -56,7 +56,7 @@ struct port_facts {
     const char *peer_guid, *peer_port, *peer_description;
 
     struct tally received_bytes, transmitted_bytes;
-    struct tally link_downed, carrier_losses, errors[LINK_ERROR_KINDS];
+    struct tally link_downed, carrier_losses, physical_drops, errors[LINK_ERROR_KINDS];
     const char *saturated_counter; /* the first that counts physical errors */
     bool link_downed_saturated;
 

@@ -11,9 +11,13 @@ void health_begin(struct health *health, instant now, const char *boot_id)
 {
     struct history *history = &health->history;
     bool watched_before = *boot_id && equal(history->boot_id, boot_id);
+    /* With no history at all, a single poll has no daemon to wait for. */
+    bool awaits_daemon = !health->single_poll || (*boot_id && *history->boot_id);
 
     health->now = now;
-    history->loaded_at = now < (instant)LONGEST_BOOT && !watched_before && !health->single_poll ? now : 0;
+    if (!watched_before)
+        history->booted_at = now < (instant)LONGEST_BOOT && awaits_daemon ? now : 0;
+    history->loaded_at = history->booted_at = MIN(history->booted_at, now);
     history->changed |= !equal(history->boot_id, boot_id);
     text_copy(history->boot_id, sizeof(history->boot_id), boot_id);
 }
@@ -220,6 +224,7 @@ void health_evaluate(struct health *health, const struct view *view, instant now
     /* Devices that the first poll finds were loaded at some time since the boot. */
     instant loaded_at = health->view.ready ? now : history->loaded_at;
 
+    health->had_findings = health->raised_count > 0;
     drop_results(health);
     health->view = *view;
     health->elapsed = (usec_t)(now - health->now);

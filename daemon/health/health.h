@@ -31,6 +31,7 @@ struct health {
     struct history history;
     bool single_poll; /* there is no waiting out a hold time */
     bool has_config_file;
+    bool had_findings;                     /* in the evaluation before this one */
     char notes[NOTE_COUNT][SENTENCE_SIZE]; /* each empty if all is well; not cleaned */
 
     /* The results. All text is printable UTF-8. */

@@ -112,7 +112,7 @@ static void start_afresh(struct device_record *record, instant loaded_at)
     FOREACH_N (port, PORTS(record), PORT_COUNT(record)) {
         port->flap_count = port->confirmed_flaps;
         port->link = LINK_UNSEEN;
-        port->drops = (struct trail){0};
+        port->drops = port->physical_drops.trail = (struct trail){0};
         port->pauses = (struct pause_trend){0};
         FOREACH (trend, port->errors) {
             trend->trail = (struct trail){0};
@@ -141,13 +141,47 @@ static void attach(struct history *history, struct device_record *record, struct
     record->absence_confirmed = false;
 }
 
+/* Whether the adapters and the records that are still unmatched have the same addresses, as after a swap of cards. */
+static bool slots_are_as_before(const struct facts *facts, struct device_record *const *old, size_t old_count,
+                                struct device_record *const *matched)
+{
+    size_t adapters = 0, records = 0;
+
+    for (size_t i = 0; i < facts->device_count; i++) {
+        bool has_record = false;
+
+        if (matched[i] || facts->devices[i].is_virtual)
+            continue;
+        FOREACH_N (record, old, old_count)
+            has_record |= *record && is_alike(*record, &facts->devices[i], ADDRESS);
+        if (!has_record)
+            return false;
+        adapters++;
+    }
+    FOREACH_N (record, old, old_count)
+        records += *record && (*record)->remembered;
+    return adapters == records;
+}
+
+static void match_all(const struct facts *facts, struct device_record **old, size_t old_count,
+                      struct device_record **matched)
+{
+    static const unsigned sure[] = {INSTANCE | NAME, ADDRESS | GUID | NAME, ADDRESS | GUID};
+    static const unsigned by_card[] = {GUID | NAME, GUID};
+    static const unsigned by_slot[] = {ADDRESS | NAME, ADDRESS, NAME | NO_RIVAL_ADDRESS};
+
+    FOREACH (sign, sure)
+        match_by(*sign, facts, old, old_count, matched);
+    /* Cables stay with their slots, but adding or losing a card renumbers buses. */
+    if (!slots_are_as_before(facts, old, old_count, matched))
+        FOREACH (sign, by_card)
+            match_by(*sign, facts, old, old_count, matched);
+    FOREACH (sign, by_slot)
+        match_by(*sign, facts, old, old_count, matched);
+}
+
 int history_match(struct history *history, struct facts *facts, instant loaded_at)
 {
-    /* From the surest sign to the weakest. A GUID outranks an address, since adding a card renumbers buses. */
-    static const unsigned signs[] = {
-        INSTANCE | NAME, ADDRESS | GUID | NAME,   ADDRESS | GUID, GUID | NAME, GUID, ADDRESS | NAME,
-        ADDRESS,         NAME | NO_RIVAL_ADDRESS,
-    };
     struct device_record **old = RECORDS(history);
     size_t old_count = RECORD_COUNT(history), count = 0;
     size_t room = facts->device_count + old_count + 1;
@@ -158,8 +192,7 @@ int history_match(struct history *history, struct facts *facts, instant loaded_a
         (*place)->facts = NULL;
     if (!records)
         return -ENOMEM;
-    FOREACH (sign, signs)
-        match_by(*sign, facts, old, old_count, records);
+    match_all(facts, old, old_count, records);
 
     for (size_t i = 0; i < facts->device_count; i++) {
         struct device_record *record = records[i] ? records[i] : record_new(facts->devices[i].name, NULL, NULL);
@@ -208,19 +241,32 @@ static void forget_port(struct port_record *port)
         *trend = (struct error_trend){.trail = trend->trail, .disturbed = trend->disturbed};
 }
 
+/* A lost adapter's name may have passed to another, whose record comes first. It then goes by its address or GUID. */
+static bool is_meant(const struct device_record *record, const char *pattern, bool *name_is_taken)
+{
+    if (pattern_is_literal(pattern) && pattern_matches(pattern, record->name)) {
+        bool is_first = !*name_is_taken;
+
+        *name_is_taken = true;
+        return is_first;
+    }
+    return pattern_matches_device(pattern, record->name, record->pci_address) || same_text(pattern, record->node_guid);
+}
+
 int history_forget(struct history *history, const char *target)
 {
     AUTO_FREE char *device = target ? strdup(target) : NULL;
-    bool found = !target;
+    bool found = !target, name_is_taken = false;
 
     if (target && !device)
         return -ENOMEM;
 
-    int number = device ? split_port(device) : NO_PORT;
+    /* A GUID's last group would pass for a port. */
+    int number = device && !pattern_matches("????:????:????:????", device) ? split_port(device) : NO_PORT;
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
         struct device_record *record = *place;
 
-        if (device && !pattern_matches_device(device, record->name, record->pci_address))
+        if (device && !is_meant(record, device, &name_is_taken))
             continue;
         FOREACH_N (port, PORTS(record), PORT_COUNT(record))
             if (number == NO_PORT || number == port->number) {

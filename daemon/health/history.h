@@ -28,6 +28,13 @@ struct trail {
 struct flap {
     instant at;
     uint64_t drops;
+    unsigned members_down; /* of its bond, before it */
+};
+
+/* The adapter's own count of drops, which is read seldom. Unlike carrier, it ignores a driver's reconfigurations. */
+struct physical_drops {
+    struct trail trail;
+    instant read_at, rose_at;
 };
 
 struct error_trend {
@@ -58,6 +65,9 @@ struct port_record {
 
     enum { LINK_UNSEEN, LINK_DOWN, LINK_UP } link; /* when its state was last read */
     struct trail drops;
+    instant dropped_at;
+    struct physical_drops physical_drops;
+    unsigned members_down; /* of its bond, at the last look */
     struct error_trend errors[LINK_ERROR_KINDS];
     int64_t error_slice; /* the number of the newest, since boot */
     struct pause_trend pauses;
@@ -90,6 +100,7 @@ struct device_record {
 struct history {
     struct buffer records;      /* pointers: first the devices that are there, in their order, then the absent */
     char boot_id[BOOT_ID_SIZE]; /* of the boot in which it was saved */
+    instant booted_at;          /* saved: when the grace period of that boot began */
     bool changed;               /* in a way that should be saved */
 
     uint64_t round;

@@ -49,6 +49,8 @@ int history_encode(const struct history *history, const struct moment *moment, s
     json_add_number(w, root, "version", HISTORY_VERSION);
     json_add_text(w, root, "boot_id", history->boot_id);
     json_add_number(w, root, "uptime", seconds_between(0, moment->now));
+    if (history->booted_at > 0)
+        json_add_number(w, root, "booted", seconds_between(0, history->booted_at));
     json_add_number(w, root, "time", whole_part(to_seconds(moment->wall_clock)));
 
     json_object *devices = json_add(w, root, "devices", json_object_new_array());
@@ -164,6 +166,7 @@ static int decode(struct history *history, const struct moment *moment, json_obj
 
     instant saved_at = find_saved_at(moment, boot_id, uptime, wall_clock);
     text_copy(history->boot_id, sizeof(history->boot_id), boot_id);
+    (void)read_time(root, "booted", &history->booted_at);
     for (size_t i = 0; r == 0 && i < count; i++)
         r = decode_device(history, json_item(root, "devices", i), saved_at);
     return r;

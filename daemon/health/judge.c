@@ -9,8 +9,7 @@ static const struct silence *find_silence(const struct subject *subject, enum ch
 
     FOREACH_N (silence, subject->config->silences.items, subject->config->silences.count)
         if (silence->checks & UINT32_C(1) << check &&
-            selector_matches(&silence->selector, record ? record->name : NULL, record ? record->pci_address : NULL,
-                             subject->number))
+            selector_matches(&silence->selector, subject->name, record ? record->pci_address : NULL, subject->number))
             return silence;
     return NULL;
 }
@@ -49,6 +48,17 @@ __attribute__((format(printf, 2, 0))) static char *make_message(const struct sub
         buffer_add_text(&message, " ");
     text_add_clean(&message, rest);
     return message.failed ? NULL : strdup(buffer_text(&message));
+}
+
+struct clearing clearing_of(const struct subject *s)
+{
+    struct clearing clearing;
+
+    if (s->number == NO_PORT)
+        snprintf(clearing.text, sizeof(clearing.text), "run 'hca_exporter clear %s'", s->name);
+    else
+        snprintf(clearing.text, sizeof(clearing.text), "run 'hca_exporter clear %s:%d'", s->name, s->number);
+    return clearing;
 }
 
 /* The first is kept. Cutting it short may split a character, which cleaning it again mends. */
@@ -111,6 +121,8 @@ static void extend_streak(const struct subject *subject, enum check_id check)
     if (streak->round != 0 && streak->round + 1 == health->history.round)
         streak->faulty_for += health->elapsed;
     streak->round = health->history.round;
+    /* A link that drops takes its findings with it, and the node is no better for that. */
+    streak->was_healthy &= !health->had_findings;
     streak->raised |= streak->faulty_for >= wait;
 }
 

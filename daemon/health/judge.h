@@ -54,6 +54,14 @@ void check_firmware(const struct subject *s, const struct buffer *boards);
 /* The entry for an absent device's PCI function, if that is still on the bus. */
 const struct bare_function *find_bare_function(const struct facts *facts, const struct device_record *record);
 
+/* "run 'hca_exporter clear mlx5_0:1'". With no target it would forget the node's other faults too. */
+struct clearing {
+    char text[NAME_MAX + 48];
+};
+
+struct clearing clearing_of(const struct subject *s);
+#define RUN_CLEAR(subject) (clearing_of(subject).text)
+
 /* " Cabled to leaf-01 port 6.", or nothing. */
 struct cabling {
     char text[200];

@@ -207,7 +207,7 @@ static void load_history(struct monitor *monitor)
     health_begin(health, state_now(&monitor->state).now, monitor->state.boot_id);
     /* A recording has no boot to finish, so only its own uptime can put it in a grace period. */
     if (!monitor->plan->host->live)
-        health->history.loaded_at = 0;
+        health->history.loaded_at = health->history.booted_at = 0;
 }
 
 int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen, void *data,

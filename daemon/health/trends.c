@@ -3,6 +3,8 @@
 /* Readings come a little early or late, and one that just misses the window's end should not double it. */
 #define NEARLY 0.9
 #define PHYSICAL_DISABLED 3
+/* Within the window. A link that recovers more often is never far from a recovery, which would excuse every error. */
+#define MOST_EXCUSING_RECOVERIES 10
 
 static bool is_fresh(const struct trail *trail, const struct tally *tally)
 {
@@ -58,10 +60,10 @@ static double count_drops(struct port_record *record, const struct port_facts *p
     return drops;
 }
 
-static void drop_oldest_flap(struct port_record *record)
+static void remove_flap(struct port_record *record, size_t place)
 {
-    memmove(record->flaps, record->flaps + 1, --record->flap_count * sizeof(*record->flaps));
-    record->confirmed_flaps -= record->confirmed_flaps > 0;
+    memmove(record->flaps + place, record->flaps + place + 1, (--record->flap_count - place) * sizeof(*record->flaps));
+    record->confirmed_flaps -= place < record->confirmed_flaps;
 }
 
 static void add_drops(const struct observation *at, struct port_record *record, double drops)
@@ -70,32 +72,71 @@ static void add_drops(const struct observation *at, struct port_record *record, 
 
     if (count == 0 || at->now - record->flaps[count - 1].at >= (instant)at->config->flaps.burst) {
         if (count == LENGTH(record->flaps))
-            drop_oldest_flap(record);
-        record->flaps[record->flap_count++] = (struct flap){.at = at->now};
+            remove_flap(record, 0);
+        record->flaps[record->flap_count++] = (struct flap){.at = at->now, .members_down = record->members_down};
         record->newest_flap_stamp = record->drops.stamp;
     }
 
     struct flap *flap = &record->flaps[record->flap_count - 1];
     flap->drops = (uint64_t)MIN((double)flap->drops + drops, UINT32_MAX);
+    record->dropped_at = at->now;
 }
 
+static void follow_physical_drops(const struct observation *at, struct physical_drops *drops, const struct tally *tally)
+{
+    if (!is_fresh(&drops->trail, tally))
+        return;
+    drops->read_at = at->now;
+    /* What came before the first reading is unknown, and may have been a drop. */
+    if (!drops->trail.stamp || tally->total != drops->trail.total)
+        drops->rose_at = at->now;
+    follow(&drops->trail, tally);
+}
+
+enum flap_fate { FLAP_UNDECIDED, FLAP_REAL, FLAP_SPURIOUS };
+
 /* A drop is a flap once the link is back. Shutting down and unloading the driver drop it too, for good. */
+static enum flap_fate judge_flap(const struct observation *at, const struct port_record *record,
+                                 const struct port_facts *port, size_t place)
+{
+    const struct flap *flap = &record->flaps[place];
+    const struct physical_drops *physical = &record->physical_drops;
+    bool is_newest = place + 1 == record->flap_count;
+
+    /* A poll reads the state before the counter, so the one that showed a drop cannot show that the link is back. */
+    if (!port_has_link(port) || port->bond_members_down > flap->members_down ||
+        at->now - flap->at < (instant)at->config->hold ||
+        (is_newest && record->drops.stamp != 0 && record->drops.stamp == record->newest_flap_stamp))
+        return FLAP_UNDECIDED;
+    if (!is_known(port->physical_drops.total) || physical->rose_at >= flap->at)
+        return FLAP_REAL;
+    return physical->read_at > (is_newest ? record->dropped_at : flap[1].at) ? FLAP_SPURIOUS : FLAP_UNDECIDED;
+}
+
 static void observe_flaps(const struct observation *at, struct port_record *record, const struct port_facts *port,
                           double drops)
 {
     if (drops > 0 && at->settled && record->was_active)
         add_drops(at, record, drops);
+    record->members_down = port->bond_members_down;
+    follow_physical_drops(at, &record->physical_drops, &port->physical_drops);
     while (record->flap_count > 0 && at->now - record->flaps[0].at >= (instant)at->config->flaps.window)
-        drop_oldest_flap(record);
+        remove_flap(record, 0);
 
-    /* A poll reads the state before the counter, so the one that showed a drop cannot show that the link is back. */
-    bool newest_must_wait =
-        record->flap_count > 0 && record->drops.stamp != 0 && record->drops.stamp == record->newest_flap_stamp;
-    while (port_has_link(port) && port->bond_members_down == 0 &&
-           record->confirmed_flaps < record->flap_count - newest_must_wait &&
-           at->now - record->flaps[record->confirmed_flaps].at >= (instant)at->config->hold) {
-        record->confirmed_flaps++;
-        at->history->changed = true;
+    for (size_t place = record->confirmed_flaps; place < record->flap_count;) {
+        enum flap_fate fate = judge_flap(at, record, port, place);
+
+        if (fate == FLAP_UNDECIDED) {
+            place++;
+        } else if (fate == FLAP_SPURIOUS) {
+            remove_flap(record, place);
+        } else {
+            /* An earlier one that is still undecided was a bond's member that stayed down. */
+            while (place > record->confirmed_flaps)
+                remove_flap(record, --place);
+            place = ++record->confirmed_flaps;
+            at->history->changed = true;
+        }
     }
 }
 
@@ -118,8 +159,9 @@ static void observe_errors(const struct observation *at, struct port_record *rec
                            bool dropped)
 {
     const struct trail *recoveries = &record->errors[ERROR_RECOVERY].trail;
-    bool recovered = recoveries->stamp && port->errors[ERROR_RECOVERY].total > recoveries->total;
     size_t newest = turn_ring(at, record);
+    bool recovered = recoveries->stamp && port->errors[ERROR_RECOVERY].total > recoveries->total &&
+                     trend_errors(&record->errors[ERROR_RECOVERY]) < MOST_EXCUSING_RECOVERIES;
 
     for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++) {
         struct error_trend *trend = &record->errors[kind];

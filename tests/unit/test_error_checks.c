@@ -65,6 +65,100 @@ START_TEST(ethernet_flaps_are_carrier_losses)
     ASSERT_SAYS("(1 link drop)");
 }
 
+START_TEST(carrier_that_a_driver_drops_to_reconfigure_is_no_flap)
+{
+    static const char physical[] = "hca_port_ethernet_link_downs_total";
+    struct part *first = prepare("");
+
+    make_ethernet(first);
+    first->slow_interval = MINUTE;
+    VALUE(first, physical) = 1;
+    restart();
+    run(2 * MINUTE);
+    /* At every phase of the slow collector, and with a real drop at every distance into the burst. */
+    for (usec_t gap = 0; gap < MINUTE; gap += STEP)
+        for (usec_t phase = 0; phase < MINUTE; phase += STEP) {
+            VALUE(first, "hca_port_carrier_losses_total")++;
+            ASSERT_QUIET(3 * MINUTE);
+            VALUE(first, "hca_port_carrier_losses_total")++;
+            run(gap);
+            VALUE(first, "hca_port_carrier_losses_total")++;
+            VALUE(first, physical)++;
+            run(3 * MINUTE - gap + STEP);
+            ASSERT_ONLY("link_flap", "mlx5_0:1", STATUS_WARNING);
+            ASSERT_SAYS("flapped 1 time");
+            clear("mlx5_0:1");
+        }
+}
+
+START_TEST(a_dead_member_is_no_flap_and_hides_none_of_the_other)
+{
+    struct part *first = prepare("");
+
+    make_ethernet(first);
+    LABELLED(first, "hca_port_bond_member_up", "bond", "bond0", "member", "eth0") = 1;
+    LABELLED(first, "hca_port_bond_member_up", "bond", "bond0", "member", "eth1") = 1;
+    restart();
+    LABELLED(first, "hca_port_bond_member_up", "bond", "bond0", "member", "eth1") = 0;
+    VALUE(first, "hca_port_carrier_losses_total")++;
+    run(HOUR);
+    ASSERT_ONLY("bond_members", "mlx5_0:1", STATUS_WARNING);
+    for (int flaps = 1; flaps <= 3; flaps++) {
+        VALUE(first, "hca_port_carrier_losses_total")++;
+        run(2 * MINUTE);
+        ASSERT_STATUS("link_flap", "mlx5_0:1", flaps < 3 ? STATUS_WARNING : STATUS_CRITICAL);
+    }
+    LABELLED(first, "hca_port_bond_member_up", "bond", "bond0", "member", "eth1") = 1;
+    run(MINUTE);
+    restart();
+    ASSERT_SAYS("flapped 3 times");
+    ASSERT_SAYS("then run 'hca_exporter clear mlx5_0:1'.");
+}
+
+static void assert_never_healthy_once(void (*worsen)(struct part *part))
+{
+    struct part *first = begin("");
+
+    VALUE(first, SYMBOLS) += 20000;
+    run(MINUTE);
+    ASSERT_ONLY("link_errors", "mlx5_0:1", STATUS_CRITICAL);
+    worsen(first);
+    for (usec_t passed = 0; passed < 10 * MINUTE; passed += STEP) {
+        run(STEP);
+        ck_assert_msg(sim.health.status >= STATUS_CRITICAL, "%s", status_name(sim.health.status));
+    }
+    ASSERT_VERDICT(STATUS_CRITICAL);
+}
+
+static void remove_adapter(struct part *part)
+{
+    part->absent = true;
+}
+
+START_TEST(a_bad_link_that_dies_never_looks_healthy)
+{
+    assert_never_healthy_once(set_down);
+}
+
+START_TEST(a_bad_link_whose_adapter_goes_never_looks_healthy)
+{
+    assert_never_healthy_once(remove_adapter);
+}
+
+START_TEST(endless_recoveries_excuse_no_errors)
+{
+    struct part *first = prepare("");
+
+    VALUE(first, "hca_port_link_error_recoveries_total") = 0;
+    restart();
+    for (int recoveries = 1; recoveries <= 15; recoveries++) {
+        VALUE(first, "hca_port_link_error_recoveries_total")++;
+        VALUE(first, SYMBOLS) += 3000;
+        ck_assert(run(2 * STEP) < STATUS_CRITICAL || recoveries > 10);
+    }
+    ASSERT_ONLY("link_errors", "mlx5_0:1", STATUS_CRITICAL);
+}
+
 START_TEST(without_a_counter_the_polls_see_flaps)
 {
     struct part *first = begin("");
@@ -297,9 +391,11 @@ START_TEST(thresholds_follow_the_configuration)
 
 SUITE("error checks", flaps_warn_at_one_and_are_critical_at_three,
       a_link_that_dies_in_the_middle_of_a_poll_has_not_flapped, endless_flapping_is_not_one_burst,
-      ethernet_flaps_are_carrier_losses, without_a_counter_the_polls_see_flaps,
-      old_counts_and_cleared_counters_are_no_flaps, flaps_age_truly_whatever_the_wall_clock_does,
-      flaps_outlive_a_reboot_but_not_their_window, errors_are_weighed_against_the_bits_carried,
-      a_trickle_counts_only_within_the_window, errors_from_retraining_do_not_count,
-      a_slow_collector_does_not_bring_retraining_in_late, only_a_blind_error_counter_warns,
-      a_port_paused_most_of_the_time_warns, thresholds_follow_the_configuration)
+      ethernet_flaps_are_carrier_losses, carrier_that_a_driver_drops_to_reconfigure_is_no_flap,
+      a_dead_member_is_no_flap_and_hides_none_of_the_other, a_bad_link_that_dies_never_looks_healthy,
+      a_bad_link_whose_adapter_goes_never_looks_healthy, endless_recoveries_excuse_no_errors,
+      without_a_counter_the_polls_see_flaps, old_counts_and_cleared_counters_are_no_flaps,
+      flaps_age_truly_whatever_the_wall_clock_does, flaps_outlive_a_reboot_but_not_their_window,
+      errors_are_weighed_against_the_bits_carried, a_trickle_counts_only_within_the_window,
+      errors_from_retraining_do_not_count, a_slow_collector_does_not_bring_retraining_in_late,
+      only_a_blind_error_counter_warns, a_port_paused_most_of_the_time_warns, thresholds_follow_the_configuration)

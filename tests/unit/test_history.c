@@ -159,11 +159,67 @@ START_TEST(a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus)
     ASSERT_ONLY("device_present", "0000:1a:00.0", STATUS_CRITICAL);
     ASSERT_STATUS("device_present", "mlx5_0", STATUS_HEALTHY);
     ASSERT_SAYS("0000:1a:00.0 is gone; it was there before, as mlx5_0.");
+    ASSERT_SAYS("run 'hca_exporter clear 0000:1a:00.0'.");
+    clear("mlx5_0");
+    configure("silences: [{device: mlx5_0}]");
+    run(STEP);
+    ASSERT_ONLY("device_present", "0000:1a:00.0", STATUS_CRITICAL);
+    configure("");
 
     identify(first + 1, "0000:1a:00.0", "b", "28.39.1002");
     reboot(MINUTE);
     run(10 * MINUTE);
     ASSERT_ONLY("device_present", "0000:1a:00.0", STATUS_CRITICAL);
+}
+
+START_TEST(a_lost_adapter_can_be_cleared_by_its_guid)
+{
+    struct part *first = prepare("");
+
+    identify(first, "0000:1a:00.0", "0002:c903:0001:0001", "28.39.1002");
+    restart();
+    run(MINUTE);
+    first->absent = true;
+    run(10 * MINUTE);
+    ASSERT_VERDICT(STATUS_CRITICAL);
+    clear("0002:c903:0001:0001");
+    ASSERT_QUIET(MINUTE);
+}
+
+START_TEST(history_stays_with_the_slots_when_cards_are_swapped)
+{
+    struct part *first = prepare("");
+
+    set_down(first + 1);
+    restart();
+    run(MINUTE);
+    identify(first, "0000:1a:00.0", "b", "28.39.1002");
+    identify(first + 1, "0000:3b:00.0", "a", "28.39.1002");
+    reboot(MINUTE);
+    ASSERT_QUIET(HOUR);
+}
+
+START_TEST(a_slow_boot_keeps_its_grace_before_the_daemon_and_through_a_restart)
+{
+    struct part *first = begin("");
+
+    set_down(first);
+    sim.boot_id[0]++;
+    sim.now = 10 * MINUTE;
+
+    /* A single poll saves nothing. */
+    CLEANUP(buffer_done) struct buffer saved = {0};
+    buffer_add(&saved, sim.saved.data, sim.saved.size);
+    restart_as(true);
+    ASSERT_VERDICT(STATUS_UNKNOWN);
+    sim.saved.size = 0;
+    buffer_add(&sim.saved, saved.data, saved.size);
+
+    restart();
+    ck_assert_int_eq(run(MINUTE), STATUS_HEALTHY);
+    restart();
+    ck_assert_int_eq(run(3 * MINUTE), STATUS_HEALTHY);
+    ck_assert_int_eq(run(2 * MINUTE), STATUS_CRITICAL);
 }
 
 START_TEST(history_follows_an_adapter_through_any_one_change)
@@ -385,6 +441,8 @@ SUITE("history", a_normal_reboot_gives_no_finding, a_slow_boot_gets_its_whole_gr
       a_dead_port_outlives_restarts_and_reboots, a_device_that_keeps_being_reset_cannot_hide_in_its_grace,
       a_vanished_adapter_is_critical_until_it_is_back_or_cleared,
       a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus, history_follows_an_adapter_through_any_one_change,
+      a_lost_adapter_can_be_cleared_by_its_guid, history_stays_with_the_slots_when_cards_are_swapped,
+      a_slow_boot_keeps_its_grace_before_the_daemon_and_through_a_restart,
       devices_without_an_address_of_their_own_are_kept_apart, a_sub_function_does_not_stand_in_for_its_parent,
       a_device_given_to_vfio_is_no_fault_even_if_that_is_learnt_late, functions_that_join_a_bond_are_not_lost,
       an_excluded_device_is_not_lost_nor_forgotten, a_diskless_node_says_which_devices_it_expects,

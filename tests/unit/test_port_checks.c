@@ -14,6 +14,20 @@ START_TEST(a_dead_port_is_held_raised_and_cleared)
     ASSERT_QUIET(STEP);
 }
 
+START_TEST(a_cleared_port_that_comes_up_is_held_anew)
+{
+    struct part *first = begin("");
+
+    set_down(first);
+    run(MINUTE);
+    ASSERT_SAYS("or run 'hca_exporter clear mlx5_0:1' if it is down on purpose.");
+    clear("mlx5_0:1");
+    ASSERT_QUIET(MINUTE);
+    set_link(first, "NDR", 4);
+    VALUE(first, "hca_port_state") = PORT_INIT;
+    ASSERT_HELD_THEN_RAISED("port_state", "mlx5_0:1", STATUS_CRITICAL);
+}
+
 START_TEST(short_outages_do_not_add_up)
 {
     struct part *first = begin("");
@@ -252,9 +266,10 @@ START_TEST(the_worst_finding_comes_first)
     ck_assert(starts_with(buffer_text(&line), "mlx5_1:1 is down") && ends_with(line.data, "(1 more finding)"));
 }
 
-SUITE("port checks", a_dead_port_is_held_raised_and_cleared, short_outages_do_not_add_up, an_unused_port_is_no_fault,
-      init_means_no_subnet_manager_on_infiniband_alone, the_configuration_says_which_ports_must_be_up,
-      the_configuration_says_how_many_must_be_up, ports_of_virtual_functions_come_and_go, a_slow_link_names_its_cable,
-      a_narrow_link_is_not_also_slow, a_link_limited_on_purpose_is_no_fault,
-      without_management_access_only_the_configuration_can_tell, a_bond_with_a_member_down_warns,
-      loopback_must_be_slow_twice_running, a_silence_covers_what_it_names_and_no_more, the_worst_finding_comes_first)
+SUITE("port checks", a_dead_port_is_held_raised_and_cleared, a_cleared_port_that_comes_up_is_held_anew,
+      short_outages_do_not_add_up, an_unused_port_is_no_fault, init_means_no_subnet_manager_on_infiniband_alone,
+      the_configuration_says_which_ports_must_be_up, the_configuration_says_how_many_must_be_up,
+      ports_of_virtual_functions_come_and_go, a_slow_link_names_its_cable, a_narrow_link_is_not_also_slow,
+      a_link_limited_on_purpose_is_no_fault, without_management_access_only_the_configuration_can_tell,
+      a_bond_with_a_member_down_warns, loopback_must_be_slow_twice_running, a_silence_covers_what_it_names_and_no_more,
+      the_worst_finding_comes_first)
