@@ -10,12 +10,13 @@
 /* One run of one collector, over the node or over one device. */
 struct collection {
     const struct host *host;
-    struct device *device; /* NULL for a node collector */
-    void *state;           /* state_size bytes, zeroed at first and kept from run to run */
-    void *port_state;      /* likewise, for the port that collect_port() is given */
-    usec_t now;            /* monotonic */
-    bool only_run;         /* of a command that polls once, and so cannot leave anything for later */
-    usec_t again_in;       /* set it to replace the interval before the next run */
+    struct device *device;   /* NULL for a node collector */
+    void *state;             /* state_size bytes, zeroed at first and kept from run to run */
+    void *port_state;        /* likewise, for the port that collect_port() is given */
+    usec_t now;              /* monotonic */
+    bool only_run;           /* of a command that polls once, and so cannot leave anything for later */
+    uint64_t device_changes; /* for a node collector: rises whenever a device comes or goes */
+    usec_t again_in;         /* set it to replace the interval before the next run */
 
     /* For the functions below. */
     struct builder *builder;
@@ -100,6 +101,6 @@ struct instance {
     struct outcome outcome;
 };
 
-/* Runs it once, with host, device, builder and only_run taken from `c`. NULL without memory. */
+/* Runs it once, with `c` filled in by the caller as far as it knows. NULL without memory. */
 struct block *instance_run(struct instance *instance, struct collection *c);
 void instance_done(struct instance *instance);

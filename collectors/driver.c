@@ -64,7 +64,8 @@ static const struct node_type {
 } node_types[] = {{"uverbs", "class/infiniband_verbs"}, {"umad", "class/infiniband_mad"}};
 
 struct state {
-    struct names devices, functions;
+    uint64_t device_changes;
+    struct names functions;
     unsigned polls; /* since the devices changed, up to SURVEY_POLLS */
     struct pace survey_pace, walk_pace;
     struct ofed_modules ofed_modules;
@@ -142,13 +143,13 @@ static void survey_functions(struct collection *c, const struct names *functions
         }
 }
 
-static void survey(struct collection *c, struct state *state, bool has_core)
+static void survey(struct collection *c, struct state *state)
 {
     char kernel_release[VALUE_SIZE];
     uint64_t memory;
 
     /* One image often serves nodes with and without adapters, and on the latter its drivers do not matter. */
-    if (!has_core && state->functions.count == 0)
+    if (!tree_has(&c->host->sys, DEVICE_CLASS) && state->functions.count == 0)
         return;
 
     (void)tree_read(&c->host->proc, kernel_release, "sys/kernel/osrelease");
@@ -161,26 +162,15 @@ static void survey(struct collection *c, struct state *state, bool has_core)
         emit(c, &families[MEMORY], COUNT(memory), NULL);
 }
 
-static bool are_same(const struct names *a, const struct names *b)
-{
-    for (size_t i = 0; i < MIN(a->count, b->count); i++)
-        if (!equal(a->items[i], b->items[i]))
-            return false;
-    return a->count == b->count;
-}
-
 static void collect(struct collection *c)
 {
     struct state *state = c->state;
-    struct names devices = {0};
-    bool has_core = tree_list(&c->host->sys, &devices, DEVICE_CLASS) != -ENOENT;
 
-    if (!are_same(&devices, &state->devices)) {
+    if (state->device_changes != c->device_changes) {
+        state->device_changes = c->device_changes;
         state->polls = 0;
         state->walk_pace = (struct pace){0};
     }
-    names_done(&state->devices);
-    state->devices = devices;
 
     /* One change brings others, such as a new driver or upper modules, so a few more looks follow it. */
     bool settling = state->polls < SURVEY_POLLS && powerof2(state->polls);
@@ -191,7 +181,7 @@ static void collect(struct collection *c)
                      "the PCI functions");
     }
     if (pace_is_due(&state->survey_pace, c->now, SURVEY_POLLS) || settling || !state->survey) {
-        survey(c, state, has_core);
+        survey(c, state);
         free(state->survey);
         state->survey = builder_seal(c->builder, c->problem);
     }
@@ -213,7 +203,6 @@ static void release(void *data)
 {
     struct state *state = data;
 
-    names_done(&state->devices);
     names_done(&state->functions);
     free(state->survey);
 }

@@ -2,6 +2,7 @@
 #include "lib/pcie.h"
 #include "collectors/collector.h"
 #include "lib/pace.h"
+#include "lib/real.h"
 #include "lib/table.h"
 
 /* Polls between readings. Both seldom change, and the link costs register reads on every hop. */
@@ -66,7 +67,7 @@ static void read_errors(const struct device *device, struct state *state)
 static void emit_known(struct collection *c, size_t family, double value)
 {
     if (value > 0)
-        emit(c, &families[family], REAL(value), NULL);
+        emit(c, &families[family], COUNT((uint64_t)nearest(value)), NULL);
 }
 
 static void emit_links(struct collection *c, const struct pcie_links *links)

@@ -3,6 +3,10 @@
 #include <sys/resource.h>
 
 #include "collectors/collector.h"
+#include "lib/pace.h"
+
+/* Polls between readings of the gauges, which cost as much as an adapter's counters. */
+#define GAUGE_POLLS 3
 
 enum { CPU, RESIDENT, VIRTUAL, THREADS, START, OPEN_FDS, MAX_FDS };
 
@@ -24,6 +28,10 @@ static const struct tree self = {.root = "/proc/self"};
 
 struct state {
     uint64_t started; /* worked out once, so that a clock step does not look like a restart */
+    struct pace pace;
+    uint64_t fields[FIELDS];
+    int stat_result, descriptors;
+    struct rlimit limit;
 };
 
 static int read_stat(uint64_t fields[static FIELDS])
@@ -58,11 +66,16 @@ static int count_descriptors(void)
 static void collect(struct collection *c)
 {
     struct state *state = c->state;
-    uint64_t fields[FIELDS] = {0};
-    struct rlimit limit;
+    const uint64_t *fields = state->fields;
+
+    if (pace_is_due(&state->pace, c->now, GAUGE_POLLS) || state->stat_result < 0 || state->descriptors < 0) {
+        state->stat_result = read_stat(state->fields);
+        state->descriptors = count_descriptors();
+        (void)getrlimit(RLIMIT_NOFILE, &state->limit);
+    }
 
     emit(c, &families[CPU], REAL(to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID))), NULL);
-    if (got(c, read_stat(fields), "/proc/self/stat")) {
+    if (got(c, state->stat_result, "/proc/self/stat")) {
         if (state->started == 0)
             state->started = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
                               fields[FIELD_START] * SECOND / (uint64_t)sysconf(_SC_CLK_TCK)) /
@@ -72,12 +85,10 @@ static void collect(struct collection *c)
         emit(c, &families[VIRTUAL], COUNT(fields[FIELD_VIRTUAL]), NULL);
         emit(c, &families[THREADS], COUNT(fields[FIELD_THREADS]), NULL);
     }
-
-    int descriptors = count_descriptors();
-    if (got(c, descriptors, "/proc/self/fd"))
-        emit(c, &families[OPEN_FDS], COUNT((uint64_t)descriptors), NULL);
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        emit(c, &families[MAX_FDS], COUNT(limit.rlim_cur), NULL);
+    if (got(c, state->descriptors, "/proc/self/fd"))
+        emit(c, &families[OPEN_FDS], COUNT((uint64_t)state->descriptors), NULL);
+    if (state->limit.rlim_cur > 0)
+        emit(c, &families[MAX_FDS], COUNT(state->limit.rlim_cur), NULL);
 }
 
 const struct collector process_collector = {

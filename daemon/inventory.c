@@ -84,6 +84,7 @@ static int insert(struct inventory *inventory, struct target **place, const stru
         drop_first(place);
         return -ENOMEM;
     }
+    inventory->changes++;
     log_at(inventory->scanned ? LOG_INFO : LOG_DEBUG, "%s: appeared", target->name);
     return 0;
 }
@@ -92,6 +93,7 @@ static void retire(struct inventory *inventory, struct target **place)
 {
     struct target *target = *place;
 
+    inventory->changes++;
     log_info("%s: went away", target->name);
     *place = target->next;
     target->next = inventory->retired;

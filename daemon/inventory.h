@@ -20,6 +20,7 @@ struct inventory {
     struct target *devices; /* in natural order of name */
     struct target *retired; /* gone, but perhaps with a read still stuck in them */
     bool scanned;
+    uint64_t changes; /* how many devices have come or gone */
     int error;
 };
 

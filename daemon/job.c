@@ -9,7 +9,11 @@
 
 static void run_task(struct job *job, struct task *task, struct builder *builder)
 {
-    struct collection c = {.host = job->host, .device = job->device, .only_run = job->only_once, .builder = builder};
+    struct collection c = {.host = job->host,
+                           .device = job->device,
+                           .only_run = job->only_once,
+                           .device_changes = job->device_changes,
+                           .builder = builder};
     struct block *block = instance_run(&task->instance, &c);
 
     task->not_before = c.again_in ? c.now + c.again_in : 0;

@@ -37,7 +37,8 @@ struct job {
     const struct host *host;
     struct device *device;
     bool only_once, logged_stall;
-    uint64_t runs; /* submitted so far */
+    uint64_t device_changes; /* as in struct collection; the worker's while it is busy */
+    uint64_t runs;           /* submitted so far */
     usec_t patience;
     size_t task_count;
     struct task tasks[];

@@ -141,8 +141,11 @@ static void start_poll(struct scheduler *scheduler, usec_t due)
     inventory_scan(&scheduler->inventory);
     for (struct target *target = scheduler->inventory.devices; target; target = target->next)
         job_submit_if_due(target->jobs[0], scheduler->workers, scheduler->poll_time, now);
-    FOREACH_N (job, node->jobs, node->job_count)
+    FOREACH_N (job, node->jobs, node->job_count) {
+        if (!(*job)->work.busy)
+            (*job)->device_changes = scheduler->inventory.changes;
         job_submit_if_due(*job, scheduler->workers, scheduler->poll_time, now);
+    }
 
     if (!plan->only_once) {
         usec_t delay = scheduler->is_first_poll ? LONGEST_FIRST_DELAY : scheduler->cadence.delay;

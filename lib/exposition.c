@@ -7,11 +7,17 @@
 
 #define NUMBER_SIZE 32
 
+/* Part of a buffer. */
+struct span {
+    uint32_t start, length;
+};
+
 /* A sample, chained to the next of its family. */
 struct line {
     const struct block *block;
     const struct sample *sample;
     struct line *next;
+    struct span subject; /* {device="mlx5_0",port="1" */
 };
 
 struct group {
@@ -88,14 +94,12 @@ static void sort_groups(struct groups *groups)
 /* The put_ functions write into reserved room and return their end. printf would be most of a render's cost. */
 static char *put_digits(char *at, uint64_t number, size_t at_least)
 {
-    char digits[NUMBER_SIZE];
-    size_t count = 0;
+    char digits[2 * NUMBER_SIZE] = "", *end = digits + NUMBER_SIZE, *start = end;
 
-    for (; number > 0 || count < at_least; number /= 10)
-        digits[count++] = (char)('0' + number % 10);
-    while (count > 0)
-        *at++ = digits[--count];
-    return at;
+    for (; number > 0 || start > end - at_least; number /= 10)
+        *--start = (char)('0' + number % 10);
+    memcpy(at, start, NUMBER_SIZE); /* A fixed size needs no call. */
+    return at + (end - start);
 }
 
 static char *put_real(char *at, double number)
@@ -122,57 +126,68 @@ static char *put_real(char *at, double number)
 }
 
 /* Clean text has no line feed, which leaves two characters to escape. */
-static char *put_label(char *at, char separator, const char *name, const char *value)
+static void add_label(struct buffer *out, char separator, const char *name, const char *value)
 {
+    size_t name_length = strlen(name), length = strlen(value);
+    char *at = buffer_reserve(out, name_length + 2 * length + sizeof(",=''"));
+
+    if (!at)
+        return;
     *at++ = separator;
-    while (*name)
-        *at++ = *name++;
-    *at++ = '=';
+    at = mempcpy(mempcpy(at, name, name_length), "=\"", 2);
+    if (!memchr(value, '"', length) && !memchr(value, '\\', length))
+        at = mempcpy(at, value, length);
+    else
+        for (; *value; *at++ = *value++)
+            if (*value == '"' || *value == '\\')
+                *at++ = '\\';
     *at++ = '"';
-    for (; *value; value++) {
-        if (*value == '"' || *value == '\\')
-            *at++ = '\\';
-        *at++ = *value;
-    }
-    *at++ = '"';
-    return at;
+    out->size = (size_t)(at - out->data);
 }
 
-static void render_line(struct buffer *out, const struct line *line, size_t name_length)
+/* Written once for each run of samples that share it, and then copied. */
+static struct span find_subject(struct buffer *subjects, const struct line *line, const struct line *before)
+{
+    const struct sample *sample = line->sample;
+    uint32_t start = (uint32_t)subjects->size;
+
+    if (sample->family->subject == PER_NODE)
+        return (struct span){0};
+    if (before && before->subject.length > 0 && before->sample->device == sample->device &&
+        before->sample->port == sample->port)
+        return before->subject;
+    add_label(subjects, '{', "device", sample_device(line->block, sample));
+    if (sample->port != NO_PORT) {
+        char number[NUMBER_SIZE];
+
+        *put_digits(number, (uint64_t)sample->port, 1) = '\0';
+        add_label(subjects, ',', "port", number);
+    }
+    return (struct span){start, (uint32_t)subjects->size - start};
+}
+
+static void render_line(struct buffer *out, const struct line *line, size_t name_length, const char *subjects)
 {
     const struct sample *sample = line->sample;
     const struct family *family = sample->family;
-    const char *device = sample_device(line->block, sample), *values[MAX_LABELS];
-    size_t room = name_length + sizeof("{device='',port=''} -\n") + NUMBER_SIZE + NUMBER_SIZE;
-    size_t label_count = 0;
-    char separator = '{';
+    bool has_labels = line->subject.length > 0;
+    const char *values[MAX_LABELS];
 
-    if (device)
-        room += 2 * strlen(device);
+    buffer_add(out, family->name, name_length);
+    if (has_labels)
+        buffer_add(out, subjects + line->subject.start, line->subject.length);
     if (family->labels[0])
         sample_labels(line->block, sample, values);
-    for (; family->labels[label_count]; label_count++)
-        if (values[label_count])
-            room += strlen(family->labels[label_count]) + sizeof(",=''") + 2 * strlen(values[label_count]);
+    for (size_t i = 0; family->labels[i]; i++)
+        if (values[i]) {
+            add_label(out, has_labels ? ',' : '{', family->labels[i], values[i]);
+            has_labels = true;
+        }
 
-    char *at = buffer_reserve(out, room);
+    char *at = buffer_reserve(out, sizeof("} -.\n") + NUMBER_SIZE + NUMBER_SIZE);
     if (!at)
         return;
-    at = mempcpy(at, family->name, name_length);
-    if (device) {
-        at = put_label(at, separator, "device", device);
-        separator = ',';
-    }
-    if (sample->port != NO_PORT) {
-        at = put_digits(stpcpy(at, ",port=\""), (uint64_t)sample->port, 1);
-        *at++ = '"';
-    }
-    for (size_t i = 0; i < label_count; i++)
-        if (values[i]) {
-            at = put_label(at, separator, family->labels[i], values[i]);
-            separator = ',';
-        }
-    if (separator == ',')
+    if (has_labels)
         *at++ = '}';
     *at++ = ' ';
     at = sample->value.is_real ? put_real(at, sample->value.real) : put_digits(at, sample->value.count, 1);
@@ -180,7 +195,7 @@ static void render_line(struct buffer *out, const struct line *line, size_t name
     out->size = (size_t)(at - out->data);
 }
 
-static void render_group(struct buffer *out, const struct group *group)
+static void render_group(struct buffer *out, const struct group *group, const char *subjects)
 {
     const struct family *family = group->family;
     size_t name_length = strlen(family->name);
@@ -193,11 +208,12 @@ static void render_group(struct buffer *out, const struct group *group)
     buffer_add(out, family->name, name_length);
     buffer_add_text(out, family->type == COUNTER ? " counter\n" : " gauge\n");
     for (const struct line *line = group->first; line; line = line->next)
-        render_line(out, line, name_length);
+        render_line(out, line, name_length, subjects);
 }
 
 int exposition_render(struct buffer *out, const struct block *const *blocks, size_t count)
 {
+    CLEANUP(buffer_done) struct buffer subjects = {0};
     struct groups groups = {0};
     size_t total = 0;
     int r = 0;
@@ -211,12 +227,13 @@ int exposition_render(struct buffer *out, const struct block *const *blocks, siz
     struct line *line = lines;
     FOREACH_N (block, blocks, count)
         for (size_t i = 0; r == 0 && i < (*block)->count; i++) {
-            *line = (struct line){*block, &(*block)->samples[i], NULL};
+            *line = (struct line){*block, &(*block)->samples[i]};
+            line->subject = find_subject(&subjects, line, i > 0 ? line - 1 : NULL);
             r = add_line(&groups, line++);
         }
     sort_groups(&groups);
     FOREACH_N (group, groups.slots, groups.count)
-        render_group(out, group);
+        render_group(out, group, subjects.data);
     free(groups.slots);
-    return out->failed ? -ENOMEM : r;
+    return out->failed || subjects.failed ? -ENOMEM : r;
 }
