@@ -103,15 +103,19 @@ class Daemon:
         return self.until(lambda metrics: metrics.get(name, **labels) == value)
 
     def after_polls(self, count=2, collector="device", **labels):
-        """A scrape after that many more publications. From 2, it shows all that happened before this call."""
+        """A scrape after that many more runs of a collector, on any device that has the labels.
+
+        From 2, that collector shows all that happened before this call. A publication can fall into a poll, so later
+        collectors and other devices may be behind.
+        """
         def stamp(metrics):
             found = metrics.series("hca_collector_last_success_timestamp_seconds", collector=collector, **labels)
             return max((value for _, value in found), default=None)
 
-        metrics = self.scrape()
+        called_at, metrics = time.time(), self.scrape()
         for _ in range(count):
             before = stamp(metrics)
-            metrics = self.until(lambda newer: stamp(newer) != before)
+            metrics = self.until(lambda newer: stamp(newer) not in (before, None) and stamp(newer) > called_at)
         return metrics
 
     def status(self, field):
