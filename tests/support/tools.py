@@ -46,7 +46,11 @@ class Server:
     """A program that serves HTTP on loopback while it is used as a context manager."""
 
     def __init__(self, name, *arguments, ready_text):
-        self.port = free_port()
+        # Bound but not listening, it keeps the port from everyone but a server that also sets this option.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        self.port = self._reservation.getsockname()[1]
         self._ready_text = ready_text
         self._log = tempfile.NamedTemporaryFile("r")
         with open(self._log.name, "w") as log:
@@ -80,6 +84,8 @@ class Server:
         except BaseException:
             self.process.kill()
             raise
+        finally:
+            self._reservation.close()
         return self
 
     def __exit__(self, *_):
