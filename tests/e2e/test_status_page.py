@@ -124,9 +124,10 @@ def test_plots_show_traffic_errors_and_drops_on_their_own_port(node, browser):
     node.add("mlx5_1")
     node.add("mlx5_2", {1: infiniband_port(counters=None, hw_counters=None)})
     with serve(node, "silences: [{check: link_flap}]", interval="200ms") as daemon:
-        daemon.after_polls()
+        daemon.after_polls(2, "counters", device=busy.name)
         busy.write_port(counters={"port_xmit_data": 10**8, "symbol_error": 2, "link_downed": 1})
-        daemon.after_polls(3)
+        # The second shows the change, and the third that the traffic has ended.
+        daemon.after_polls(3, "counters", device=busy.name)
         browser.visit(url(daemon))
 
     assert [row[4:] for row in rows(browser, "ports")] == [
@@ -139,9 +140,10 @@ def test_plots_show_traffic_errors_and_drops_on_their_own_port(node, browser):
 def test_counters_that_can_no_longer_be_read_are_unknown(node, browser):
     device = node.add()
     with serve(node) as daemon:
-        daemon.after_polls(3)
+        daemon.after_polls(3, "counters")
         device.write_port(counters=dict.fromkeys(STANDARD_COUNTERS, "garbage"))
-        daemon.after_polls(3)
+        daemon.until_value(0, "hca_collector_success", collector="counters")
+        daemon.after_polls()
         browser.visit(url(daemon))
     assert rows(browser, "ports")[0][4:] == ["unknown"] * 3
 

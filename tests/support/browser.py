@@ -33,6 +33,7 @@ class Browser:
         self._session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Network", "Log"):
             self.call(f"{domain}.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
         return self
 
     def __exit__(self, *_):
@@ -69,8 +70,11 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=800, deviceScaleFactor=1, mobile=False)
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
         self.events.clear()
-        self.call("Page.navigate", url=url)
-        wait_for(lambda: self.call("Page.getFrameTree") and self.seen("Page.loadEventFired"), PATIENCE)
+        loader = self.call("Page.navigate", url=url)["loaderId"]
+        # By its loader, since the load event of the page before may still be on its way.
+        wait_for(lambda: self.call("Page.getFrameTree") and any(
+            (event["name"], event["loaderId"]) == ("load", loader) for event in self.seen("Page.lifecycleEvent")
+        ), PATIENCE)
 
     def evaluate(self, expression):
         answer = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
