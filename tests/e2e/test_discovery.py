@@ -2,7 +2,7 @@
 
 import time
 
-from support.exporter import Daemon, dump
+from support.exporter import Daemon, dump, wait_for
 from support.sysfs import infiniband_port
 
 
@@ -32,8 +32,8 @@ def test_hot_plug_and_rename(node):
         node.remove("mlx5_2")
         node.remove("ibp1s0")
         daemon.until(lambda metrics: not metrics.samples("hca_port_"))
-        daemon.after_polls(collector="process")
-        assert not [target for target in daemon.descriptors() if "infiniband" in target]
+        # Each poll opens the class's folder for a moment.
+        wait_for(lambda: not [target for target in daemon.descriptors() if "infiniband" in target])
 
 
 def test_a_device_that_is_created_again_starts_at_its_own_values(node):
@@ -49,7 +49,7 @@ def test_changes_are_seen_in_files_that_are_kept_open(node):
     with Daemon(node.flag) as daemon:
         # Young folders are listed afresh on every poll; these must be past that.
         time.sleep(2.2)
-        daemon.after_polls()
+        daemon.after_polls(2, "counters")
         assert any(target.endswith("counters/link_downed") for target in daemon.descriptors())
         with open(device.path / "ports/1/counters/link_downed", "r+") as file:
             file.write("1")

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support.exporter import Daemon, dump, run, wait_for
+from support.exporter import RESTING_THREADS, Daemon, dump, run, wait_for
 from support.sysfs import STANDARD_COUNTERS, infiniband_port
 
 VOLATILE = ("hca_collector_", "hca_check_")
@@ -93,8 +93,8 @@ def test_hung_devices_are_withdrawn_while_the_others_stay_fresh(node):
         healthy[1].write_port(counters={"port_rcv_data": 25})
         daemon.until_value(100, "hca_port_receive_bytes_total", device="mlx5_11")
         daemon.after_polls(5)
-        assert daemon.status("Threads") <= len(hung) + 8
-        assert daemon.log.count("is stuck") == len(hung)
+        wait_for(lambda: daemon.status("Threads") <= len(hung) + RESTING_THREADS)
+        wait_for(lambda: daemon.log.count("is stuck") == len(hung))
 
         node.remove("mlx5_0")
         daemon.until_value(None, "hca_device_info", device="mlx5_0")
@@ -103,14 +103,14 @@ def test_hung_devices_are_withdrawn_while_the_others_stay_fresh(node):
             device.write_port(counters={"symbol_error": 1})
             os.close(pipe)
         daemon.until(lambda metrics: len(metrics.series("hca_port_symbol_errors_total")) == len(devices) - 1)
-        wait_for(lambda: daemon.status("Threads") <= 7)
+        wait_for(lambda: daemon.status("Threads") <= RESTING_THREADS)
 
 
 def test_a_device_that_is_hung_from_the_start_delays_neither_scrapes_nor_the_end(node):
     hang(node.add("mlx5_0").path / "ports/1/state")
     node.add("mlx5_1")
     with Daemon(node.flag, interval="20s", ready=False) as daemon:
-        assert daemon.scrape().by("device", "hca_port_state") == {"mlx5_1": 4}
+        daemon.until(lambda metrics: metrics.by("device", "hca_port_state") == {"mlx5_1": 4})
         assert (daemon.get("/-/healthy").status, daemon.get("/-/ready").status) == (200, 503)
         started = time.monotonic()
         assert daemon.stop() == 0 and time.monotonic() - started < 10

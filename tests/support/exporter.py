@@ -14,6 +14,8 @@ from support.metrics import Metrics
 PROJECT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("HCA_EXPORTER", PROJECT / "build/hca_exporter")).resolve()
 PATIENCE = 30
+# The loop, four idle workers for polls and four for files, and ThreadSanitizer's own. A busy machine fills both pools.
+RESTING_THREADS = 10
 
 
 def run(*arguments, binary=BINARY, **options):
