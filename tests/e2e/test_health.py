@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shutil
 import signal
 import socket
 from pathlib import Path
@@ -15,7 +14,8 @@ from support.node_files import add_healthy_adapter, make_healthy_node
 from support.sysfs import link
 from support.tools import assert_promtool_accepts
 
-DOWN = {"state": "1: DOWN", "phys_state": "2: Polling"}
+# Written in this order, so that the first poll to find the port down finds all of it.
+DOWN = {"phys_state": "2: Polling", "state": "1: DOWN"}
 DEAD_PORT = ("port_state", "critical", "mlx5_0", 1)
 
 
@@ -92,8 +92,8 @@ def test_what_the_node_collectors_read_reaches_the_checks(node, start):
         (given_away.pci / "driver").unlink()
         link(given_away.pci / "driver", node.sys / "bus/pci/drivers/vfio-pci")
         for device in kept, given_away:
-            shutil.rmtree(device.path.parent)
             node.remove(device.name)
+            device.path.parent.rename(node.root / device.name)
         until_health(daemon, lambda verdict: not verdict["devices"]
                      and [finding["device"] for finding in verdict["pending"]] == ["mlx5_0"])
 

@@ -144,7 +144,9 @@ def test_systemd_hears_of_readiness_life_and_the_end(node, tmp_path, how):
             while message not in systemd.recv(999).split(b"\n"):
                 pass
 
-        with Daemon(node.flag, env={"NOTIFY_SOCKET": str(tmp_path / "notify"), "WATCHDOG_USEC": "400000"}) as daemon:
+        # Not waiting for it, since messages that nobody reads would fill the socket and block the daemon.
+        with Daemon(node.flag, env={"NOTIFY_SOCKET": str(tmp_path / "notify"), "WATCHDOG_USEC": "400000"},
+                    ready=False) as daemon:
             for message in b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1":
                 hear(message)
             daemon.process.send_signal(how)
