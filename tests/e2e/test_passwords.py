@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import select
 import socket
 import statistics
 import time
@@ -62,9 +63,10 @@ def test_a_login_is_hashed_once_and_an_unknown_user_costs_the_same(node, tmp_pat
         status(daemon, name, password)
         return cpu(daemon) - before
 
-    with serve(node, tmp_path, {"ann": bcrypt("right", 9)}) as daemon:
+    users = dict.fromkeys(["ann", "bob", "eve"], bcrypt("right", 9))
+    with serve(node, tmp_path, users) as daemon:
         daemon.get("/")
-        first = cost("ann", "right")
+        first = statistics.median(cost(name, "right") for name in users)
         known, unknown = (statistics.median(cost(name, number) for number in range(3)) for name in ("ann", "nobody"))
         assert 0.5 < unknown / known < 2 and 0.3 < first / known < 3
         for login in ("ann", "right"), ("ann", 0), ("nobody", 0):
@@ -86,8 +88,10 @@ def test_a_flood_of_wrong_passwords_locks_nobody_out_and_gets_little_processor(n
         assert ask(kept, basic("prometheus", "right")) == status(daemon, "prometheus", "right", "127.0.0.2") == 200
         assert status(daemon, "late", "too") == 200
 
-        statuses = [connection.getresponse().status for connection in flood[:1] + flood[-1:]]
-        assert statuses == [401, 429]
+        # Any one of the later guesses may have found a place in the queue, and still be waiting.
+        assert flood[0].getresponse().status == 401
+        answered = select.select([connection.sock for connection in flood[1:]], [], [], 0)[0]
+        assert sum(client.recv(12) == b"HTTP/1.1 429" for client in answered) > len(flood) / 2
         # Once the savings are spent, hashing takes a twentieth. Unbounded, the queue would keep it busy.
         shares = []
         while len(shares) < 8 and min(shares, default=1) > 0.2:
