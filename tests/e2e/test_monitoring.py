@@ -13,7 +13,8 @@ import yaml
 
 from support.exporter import BINARY, PROJECT, Daemon, dump, run, wait_for
 from support.metrics import Metrics
-from support.monitoring import DASHBOARDS, MONITORING, RULE_FILES, all_queries, await_data, expand, loaded_rules, panels
+from support.monitoring import (DASHBOARDS, MONITORING, RULE_FILES, all_queries, assert_rules_are_sound, await_data,
+                                expand, panels)
 from support.node_files import add_healthy_adapter, make_healthy_node
 from support.sysfs import Node
 from support.tools import Prometheus, tool
@@ -154,14 +155,15 @@ def test_every_query_returns_the_labels_that_its_panel_shows(fleet, name):
     for panel in panels(DASHBOARDS[name]):
         returned = set()
         for target in panel["targets"]:
-            labels = set().union(*(series := answers(fleet, target)))
-            assert series and set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) <= labels, target
+            # A scrape that times out ends its series until the next.
+            labels = set().union(*wait_for(lambda: answers(fleet, target)))
+            assert set(re.findall(r"{{(\w+)}}", target.get("legendFormat", ""))) <= labels, target
             returned |= {*labels, "Value", f"Value #{target['refId']}"}
         for step in panel.get("transformations", []):
             assert set(step["options"].get("renameByName", [])) <= returned, panel["title"]
     for variable in DASHBOARDS[name]["templating"]["list"][1:]:
         query, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-        assert label in fleet.query(expand(query, ""))[0][0]
+        assert label in wait_for(lambda: fleet.query(expand(query, "")))[0][0]
 
 
 def test_the_fleet_dashboard_and_the_alerts_name_the_odd_node(fleet):
@@ -171,4 +173,4 @@ def test_the_fleet_dashboard_and_the_alerts_name_the_odd_node(fleet):
         wait_for(lambda: [row["instance"] for row in answers(fleet, tables[title])] == ["node3"])
     wait_for(lambda: [(labels["alertname"], labels["instance"], labels["check"]) for labels, _ in
                       fleet.query('ALERTS{alertstate="firing"}')] == [("HcaCheckWarning", "node3", "link_speed")])
-    assert {rule["health"] for rule in loaded_rules(fleet)} == {"ok"}
+    assert_rules_are_sound(fleet)

@@ -263,8 +263,9 @@ def test_a_file_that_is_cut_short_does_not_open_the_door(pki, tmp_path):
 
 def test_prometheus_gets_in_only_with_its_certificate_and_password(scraped):
     daemon, prometheus, jobs = scraped
+    # Any one scrape may time out on a busy machine, so each outcome is awaited.
     wait_for(lambda: len(prometheus.query("up")) == len(jobs) and prometheus.query("hca_port_state"))
-    assert {labels["job"] for labels, up in prometheus.query("up") if up} == {"good"}
-    errors = {target["labels"]["job"]: target["lastError"] for target in prometheus.api("targets")["activeTargets"]}
-    assert "401" in errors["wrong_password"] and "401" in errors["no_password"]
-    assert "sent no certificate" in daemon.log and "unknown authority" in daemon.log
+    wait_for(lambda: {target["labels"]["job"] for target in prometheus.api("targets")["activeTargets"]
+                      if "status 401" in target["lastError"]} == {"wrong_password", "no_password"})
+    wait_for(lambda: "sent no certificate" in daemon.log and "unknown authority" in daemon.log)
+    assert {labels["job"] for labels, up in prometheus.query("max_over_time(up[1h])") if up} == {"good"}

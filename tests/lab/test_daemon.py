@@ -208,6 +208,6 @@ def test_prometheus_returns_the_traffic_that_was_sent(tmp_path):
                 return [value for _, value in prometheus.query(expression)]
 
             wait_for(lambda: answer('hca_port_transmit_packets_total{device="rxe0"}') == [packets], 60, 0.5)
-            assert answer('hca_port_transmit_bytes_total{device="mlx5_0"}') == [4 * 123456789]
+            wait_for(lambda: answer('hca_port_transmit_bytes_total{device="mlx5_0"}') == [4 * 123456789], 60, 0.5)
     finally:
         simulator.delete_soft_roce()

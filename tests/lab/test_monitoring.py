@@ -5,7 +5,7 @@ import re
 import simulator
 from simulator import Speed, State
 from support.exporter import Daemon, wait_for
-from support.monitoring import RULE_FILES, all_queries, await_data, loaded_rules
+from support.monitoring import RULE_FILES, all_queries, assert_rules_are_sound, await_data
 from support.tools import Prometheus, scrape_job
 
 # These need Ethernet hardware, user verbs or a fleet. tests/e2e/test_monitoring.py runs them on made-up nodes.
@@ -45,4 +45,4 @@ def test_a_dead_link_fires_an_alert_and_the_dashboards_have_data(tmp_path):
         await_data(prometheus, [query for query in all_queries(node) if not BEYOND_THE_LAB.search(query)])
         wait_for(lambda: not prometheus.query('ALERTS{check="port_state"}'), 60, 0.5)
         assert {alert["labels"]["device"] for alert in firing()} <= {"mlx5_0"}
-        assert {rule["health"] for rule in loaded_rules(prometheus)} == {"ok"}
+        assert_rules_are_sound(prometheus)

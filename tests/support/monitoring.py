@@ -4,7 +4,7 @@ import json
 import re
 import time
 
-from support.exporter import PROJECT
+from support.exporter import PROJECT, wait_for
 
 MONITORING = PROJECT / "monitoring"
 RULE_FILES = [MONITORING / "alerts.yml", MONITORING / "recording.yml"]
@@ -25,12 +25,16 @@ def all_queries(node):
                    for dashboard in DASHBOARDS.values() for panel in panels(dashboard) for target in panel["targets"]})
 
 
-def await_data(prometheus, queries, timeout=90):
+def await_data(prometheus, queries, timeout=180):
     deadline = time.monotonic() + timeout
     while queries := [query for query in queries if not prometheus.query(query)]:
         assert time.monotonic() < deadline, f"no data for {queries}"
         time.sleep(0.5)
 
 
-def loaded_rules(prometheus):
-    return [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
+def assert_rules_are_sound(prometheus):
+    def once_all_have_run():
+        states = {rule["health"] for group in prometheus.api("rules")["groups"] for rule in group["rules"]}
+        return "unknown" not in states and states
+
+    assert wait_for(once_all_have_run, pause=0.2) == {"ok"}
