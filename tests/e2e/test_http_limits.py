@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 from bench.measure import PROGRAMS
-from support.exporter import Daemon, wait_for
+from support.exporter import PATIENCE, Daemon, wait_for
 from support.metrics import Metrics
 from support.sample_node import uniform_node
 from support.tls import ask, basic, secure_daemon
@@ -22,6 +22,8 @@ from support.tools import Prometheus, scrape_job
 
 REQUEST = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"
 CROWD = 1000
+# A scrape's timeout is at most its interval. This many jobs for each daemon give both patience and frequent scrapes.
+JOBS, SCRAPE_INTERVAL = 10, "5s"
 OWN_SOCKETS = 2  # the listener, and the one for `check` and `clear`
 SCRAPES = int(os.environ.get("SOAK_SCRAPES", 10000))
 # Freed memory is otherwise held back, to catch its use, and would look like growth.
@@ -68,13 +70,16 @@ def sockets(daemon):
     return sum(target.startswith("socket:") for target in daemon.descriptors())
 
 
-def assert_rests(daemon):
-    """By the loop's state, since on a busy machine even a spinning one gets little processor time."""
+def assert_rests(daemon, timeout=5):
+    """By the loop's state, since on a busy machine even a spinning one gets little processor time.
+
+    The default ends before the daemon drops clients that it has not served, which would end any spin over them.
+    """
     def is_asleep():
         time.sleep(0.005)
         return Path(f"/proc/{daemon.pid}/stat").read_text().split()[2] == "S"
 
-    wait_for(lambda: sum(is_asleep() for _ in range(20)) >= 18, timeout=5, pause=0)
+    wait_for(lambda: sum(is_asleep() for _ in range(20)) >= 18, timeout, pause=0)
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +108,8 @@ def dawdlers(node, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def prometheus(daemons, tmp_path_factory):
-    jobs = [scrape_job(daemon, name, **daemon.job) for name, daemon in daemons.items()]
+    jobs = [scrape_job(daemon, f"{name}{number}", SCRAPE_INTERVAL, **daemon.job)
+            for name, daemon in daemons.items() for number in range(JOBS)]
     with Prometheus(tmp_path_factory.mktemp("prometheus"), scrape_configs=jobs) as running:
         yield running
 
@@ -152,7 +158,7 @@ def test_without_descriptors_it_neither_lies_nor_spins_and_recovers(node, tmp_pa
         resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
         waiting = [connect(daemon) for _ in range(20)]
         wait_for(lambda: "cannot accept" in daemon.log and "collector process lost" in daemon.log)
-        assert_rests(daemon)
+        assert_rests(daemon, PATIENCE)
         kept.request("GET", "/metrics", headers=daemon.headers)
         starved = Metrics(kept.getresponse().read().decode())
         assert values(starved) <= truth
@@ -218,11 +224,12 @@ def test_handshakes_and_logins_leave_memory_and_descriptors_flat(node, tmp_path)
 
 def test_no_crowd_makes_a_prometheus_scrape_fail(daemons, prometheus):
     def scrapes():
-        return {labels["job"]: count for labels, count in prometheus.query("count_over_time(up[1h])")}
+        counts = prometheus.query("sum by (instance) (count_over_time(up[1h]))")
+        return {labels["instance"]: count for labels, count in counts}
 
     def await_scrapes(meanwhile=lambda: None):
         before = scrapes()
-        wait_for(lambda: meanwhile() or all(scrapes()[job] >= before[job] + 2 for job in daemons), pause=0.1)
+        wait_for(lambda: meanwhile() or all(now >= before[key] + 2 for key, now in scrapes().items()), pause=0.1)
         for daemon in daemons.values():
             assert daemon.get("/metrics").status == 200
 
@@ -232,7 +239,7 @@ def test_no_crowd_makes_a_prometheus_scrape_fail(daemons, prometheus):
             for client in clients:
                 send(client, byte)
 
-    wait_for(lambda: len(scrapes()) == len(daemons))
+    wait_for(lambda: len(prometheus.query("up")) == JOBS * len(daemons))
     quiet = {daemon: sockets(daemon) for daemon in daemons.values()}
     with contextlib.ExitStack() as stack:
         crowds = {daemon: [stack.enter_context(connect(daemon)) for _ in range(CROWD)] for daemon in quiet}
@@ -251,8 +258,8 @@ def test_no_crowd_makes_a_prometheus_scrape_fail(daemons, prometheus):
                 send(stack.enter_context(connect(daemon, "127.0.0.2", handshake=True)), REQUEST * 20)
         await_scrapes()
         for daemon in quiet:
-            assert_rests(daemon)
-    assert [lowest for _, lowest in prometheus.query("min_over_time(up[1h])")] == [1, 1]
+            assert_rests(daemon, PATIENCE)
+    assert {lowest for _, lowest in prometheus.query("min_over_time(up[1h])")} == {1}
     for daemon in quiet:
         wait_for(lambda: sockets(daemon) <= quiet[daemon])
 
