@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import simulator
+from poll_costs import assert_polls_cost
 from simulator import Speed, State, Width, run
 from support.exporter import BINARY, Daemon, dump, wait_for
 from support.metrics import Metrics
@@ -20,15 +21,6 @@ NO_NETLINK = ["python3", str(Path(__file__).with_name("without_netlink.py"))]
 
 def states(metrics):
     return metrics.by("device", "hca_port_state")
-
-
-def commands_per_poll(daemon, device, polls=8):
-    """Read just after each publication, when the poll is over and the next is far off."""
-    counts = []
-    for _ in range(polls + 1):
-        daemon.after_polls(1, "counters")
-        counts.append(device.get("commands"))
-    return [after - before for before, after in zip(counts, counts[1:])]
 
 
 def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
@@ -58,13 +50,13 @@ def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
 @pytest.mark.parametrize("prefix", [[], NO_NETLINK], ids=["netlink", "sysfs"])
 def test_a_poll_costs_at_most_32_firmware_commands(prefix):
     (device,) = simulator.load(umad=False, command_us=0)
+    # The kernel's cache must outlast the reading of one set, as its 10 ms do on a real CPU, and lapse between polls.
+    (device.sysfs / "ports/1/hw_counters/lifespan").write_text("100")
     with Daemon("--no-umad", interval="400ms", prefix=prefix) as daemon:
         device.set(out_of_buffer=9)
         daemon.until_value(9, "hca_port_hw_out_of_buffer_total")
         assert ("netlink is unavailable" in daemon.log) == bool(prefix)
-        counts = sorted(commands_per_poll(daemon, device))
-        # The median, since a loaded machine can make a reading fall into the middle of a poll.
-        assert 24 <= counts[len(counts) // 2] <= 32, counts
+        assert_polls_cost(device, 0.4, 24, 32, 5)
 
 
 def test_a_flap_between_polls_brings_the_new_rate_and_a_wrap_loses_nothing():

@@ -2,10 +2,10 @@
 
 import os
 import re
-import statistics
 from pathlib import Path
 
 import simulator
+from poll_costs import assert_polls_cost
 from simulator import run
 from support.exporter import BINARY, Daemon, dump
 from support.snapshots import lasting, replay, take_snapshot
@@ -68,12 +68,7 @@ def test_a_sensor_costs_one_command_once_its_limit_is_known(tmp_path):
     with Daemon(*only("temperature"), f"--config.file={tmp_path}/config", interval="300ms") as daemon:
         device.set(temperature=70000)
         daemon.until_value(70, "hca_device_temperature_celsius")
-        counts = []
-        for _ in range(6):
-            daemon.after_polls(1, "temperature")
-            counts.append(device.get("commands"))
-        # The median, since a loaded machine can miss a poll.
-        assert statistics.median_low(after - before for before, after in zip(counts, counts[1:])) == 1
+        assert_polls_cost(device, 0.3, 1, 1, 4)
 
 
 def test_a_snapshot_replays_with_the_adapters_gone(tmp_path):

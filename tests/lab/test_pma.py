@@ -1,14 +1,14 @@
 """Counters from the performance agent, and what happens when it cannot be asked."""
 
-import time
 from pathlib import Path
 
 import pytest
 
 import simulator
 from pma_names import CAST, DISCARD_DETAILS, ERRORS, RECEIVE_DETAILS, TRAFFIC, distinct, exported, printed
+from poll_costs import assert_polls_cost
 from simulator import State, fields
-from support.exporter import Daemon, dump, wait_for
+from support.exporter import Daemon, dump
 from support.tools import assert_promtool_accepts
 
 SYMBOLS, FLAPS = "hca_port_symbol_errors_total", "hca_port_link_downed_total"
@@ -25,21 +25,8 @@ def until_sources(daemon, traffic, errors):
     return daemon.until_value(1, "hca_port_source_info", traffic=traffic, errors=errors)
 
 
-def costs_of_polls(device, interval, count):
-    """Polls keep to the wall clock, so the tally is read shortly before each."""
-    tallies = []
-    for _ in range(count + 1):
-        time.sleep((0.8 * interval - time.time()) % interval)
-        tallies.append(device.get("commands"))
-        time.sleep(0.1 * interval)
-    return [after - before for before, after in zip(tallies, tallies[1:])]
-
-
 def assert_within_budget(device, count):
-    """A loaded machine can push one poll into the next, so one clean series of polls is enough."""
-    seen = []
-    wait_for(lambda: seen.append(costs_of_polls(device, 0.15, count)) or print(seen[-1])
-             or 9 <= min(seen[-1]) and max(seen[-1]) <= 12)
+    assert_polls_cost(device, 0.15, 9, 12, count)
 
 
 def test_counters_equal_perfquerys():
