@@ -11,7 +11,7 @@ import pytest
 import simulator
 from poll_costs import assert_polls_cost
 from simulator import Speed, State, Width, run
-from support.exporter import BINARY, Daemon, dump, wait_for
+from support.exporter import BINARY, RESTING_THREADS, Daemon, dump, wait_for
 from support.metrics import Metrics
 from support.sysfs import MLX5_COUNTERS
 from support.tools import Prometheus, scrape_job
@@ -81,10 +81,11 @@ def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
         for device in hung:
             device.set(stall=1)
         failing.set(fail=1)
-        metrics = daemon.until(lambda metrics: list(states(metrics)) == [device.name for device in healthy])
-        for collector in "port", "counters", "hw_counters":
-            assert metrics.by("device", "hca_collector_success", collector=collector) == {
-                device.name: device in healthy for device in devices}
+        # Each collector's series expire at their own time.
+        answering = {device.name: device in healthy for device in devices}
+        daemon.until(lambda metrics: list(states(metrics)) == [device.name for device in healthy] and all(
+            metrics.by("device", "hca_collector_success", collector=collector) == answering
+            for collector in ("port", "counters", "hw_counters")))
 
         memory, asked = daemon.status("VmRSS"), [device.get("commands") for device in devices]
         for step in range(1, 9):
@@ -94,7 +95,8 @@ def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
         polls = grown[6] / (10 if umad == "--umad" else 29)
         # Without backing off, the failing one would be asked over 20 times in each.
         assert grown[:5] == [0] * 5 and grown[5] < 15 * polls
-        assert daemon.status("Threads") <= len(hung) + 8 and daemon.status("VmRSS") < memory + 1024
+        wait_for(lambda: daemon.status("Threads") <= len(hung) + RESTING_THREADS)
+        assert daemon.status("VmRSS") < memory + 1024
 
         for device in devices:
             device.set(stall=0, fail=0)

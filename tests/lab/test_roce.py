@@ -106,7 +106,8 @@ def test_a_member_going_down_shows_while_the_port_stays_active():
     with Daemon() as daemon:
         losses = daemon.until_value(2 * GIGABIT, RATE).get(LOSSES)
         ip("link set eth1 down")
-        metrics = daemon.until_value(GIGABIT, RATE)
+        daemon.until_value(GIGABIT, RATE)
+        metrics = daemon.after_polls(1, "netdev")
         assert metrics.by("member", MEMBER_UP, bond="bond0") == {"eth0": 1, "eth1": 0}
         assert (metrics.get("hca_port_state"), metrics.get(LOSSES)) == (4, losses + 1)
 
@@ -115,7 +116,7 @@ def test_a_member_going_down_shows_while_the_port_stays_active():
         ip("link set eth0 down")
         daemon.until_value(1, "hca_port_state")
         ip("link set eth0 up", "link set eth1 master bond0")
-        metrics = daemon.until_value(2 * GIGABIT, RATE)
+        metrics = daemon.until(lambda new: new.get(RATE) == 2 * GIGABIT and len(new.series(MEMBER_UP)) == 2)
         assert (metrics.get("hca_port_state"), metrics.get(LOSSES)) == (4, losses + 2)
 
 
