@@ -8,7 +8,7 @@ import simulator
 from pma_names import CAST, DISCARD_DETAILS, ERRORS, RECEIVE_DETAILS, TRAFFIC, distinct, exported, printed
 from poll_costs import assert_polls_cost
 from simulator import State, fields
-from support.exporter import Daemon, dump
+from support.exporter import Daemon, dump, wait_for
 from support.tools import assert_promtool_accepts
 
 SYMBOLS, FLAPS = "hca_port_symbol_errors_total", "hca_port_link_downed_total"
@@ -116,7 +116,7 @@ def test_a_port_that_starts_down_moves_to_its_agent_and_keeps_to_the_budget(hca)
         assert until_sources(daemon, "sysfs", "sysfs").get(SYMBOLS) == 65535
         assert_within_budget(hca, 4)
 
-        hca.set(state=State.ACTIVE, port_xmit_packets=110)
+        hca.set(port_xmit_packets=110, state=State.ACTIVE)
         metrics = daemon.until(lambda new: new.series("hca_port_peer_info"))
         assert (metrics.get(SYMBOLS), metrics.get(PACKETS), metrics.get(FLAPS)) == (65535, 110, 1)
         hca.add(symbol_error=3, other_port_xmit_packets=5, fec_uncorrectable_lane1=2)
@@ -136,18 +136,29 @@ def test_a_port_that_stays_down_is_cheap_without_umad_too(hca):
 @pytest.mark.parametrize("kernel_responder, at_first, at_last", [(0, 1000, 1003), (1, 100, 110)],
                          ids=["other traffic", "same traffic"])
 def test_timeouts_fall_back_to_sysfs_and_return(hca, kernel_responder, at_first, at_last):
+    def withholds_traffic_at_first():
+        return daemon.until_value(1, "hca_port_source_info", errors="sysfs").get(PACKETS) is None
+
+    def withholds_traffic_another_time():
+        hca.set(drop_mads=0)
+        until_sources(daemon, "pma", "pma")
+        hca.set(drop_mads=1)
+        return withholds_traffic_at_first()
+
     hca.set(kernel_responder=kernel_responder, port_xmit_packets=100, other_port_xmit_packets=900)
     with Daemon() as daemon:
         assert until_sources(daemon, "pma", "pma").get(PACKETS) == at_first
         hca.set(drop_mads=1)
-        until_sources(daemon, None, "sysfs")
         hca.add(port_xmit_packets=7, symbol_error=4)
+        withheld = withholds_traffic_at_first()
         until_sources(daemon, "sysfs", "sysfs")
         hca.add(port_xmit_packets=3, symbol_error=1)
         hca.set(drop_mads=0)
         metrics = until_sources(daemon, "pma", "pma")
         assert (metrics.get(PACKETS), metrics.get(SYMBOLS)) == (at_last, 5)
         assert daemon.log.count("cannot ask port 1") == 1
+        # That state lasts for two polls, which a slow scrape can miss.
+        assert withheld or wait_for(withholds_traffic_another_time)
 
 
 def test_twelve_silent_ports_do_not_look_hung():
