@@ -120,7 +120,7 @@ def test_a_sweep_shows_progress_and_what_fits_the_default_memlock(rxe0):
     assert "stopped (memlock): messages of 8192 KiB need 17408 KiB" in advice and "limit is 8192 KiB" in advice
     assert [int(row.split()[0]) for row in rows] == [2**power for power in range(1, 23)]
     size, gigabits, millions = map(float, rows[5].split())
-    assert math.isclose(gigabits * 1e9, millions * 1e6 * size * 8, rel_tol=0.01)
+    assert math.isclose(gigabits * 1e9, millions * 1e6 * size * 8, rel_tol=0.01, abs_tol=1000)  # of six decimals
 
     status, whole = probe_json("--sweep", "--read", BRIEF, prefix=memlock(17408))
     assert (status, [row["message_bytes"] for row in whole["sweep"]]) == (0, [2**power for power in range(1, 24)])
@@ -136,7 +136,7 @@ def test_it_keeps_off_a_device_that_perftest_holds_and_forgets_in_the_end(rxe0):
         assert abs(good.get("hca_probe_timestamp_seconds") - time.time()) < 60
 
         with running(*perftest):
-            wait_for(lambda: ":4853 " in Path("/proc/net/tcp").read_text() + Path("/proc/net/tcp6").read_text())
+            simulator.await_perftest_server()
             with running(*perftest, "127.0.0.1"):
                 assert until_status(daemon, "busy").get("hca_probe_success") != 0
                 forgotten = daemon.until_value(None, "hca_probe_success")

@@ -19,7 +19,7 @@ def reload_driver(daemon, number):
     simulator.unload()
     if number % 10 == 0:
         daemon.until(lambda metrics: not metrics.series("hca_port_state"))
-        simulator.run("rmmod", "ib_umad")
+        simulator.remove_module("ib_umad")
     for device in simulator.load(DEVICES, command_us=0):
         device.set(out_of_buffer=number + 1)
     return daemon.until(lambda metrics: [value for _, value in metrics.series("hca_port_hw_out_of_buffer_total")]

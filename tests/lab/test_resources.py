@@ -61,7 +61,7 @@ def waiting_server(path, port, size):
 def test_a_perftest_run_is_charged_to_its_slurm_job():
     perftest = ["ib_write_bw", "-x", "1", "-F", "-s", "65536", "-t", "1", "-D", "600"]
     with in_cgroup(f"{SLURM_JOB}/step_0/user/task_0", *perftest) as server:
-        wait_for(lambda: ":4853 " in Path("/proc/net/tcp").read_text())
+        simulator.await_perftest_server()
         with in_cgroup(f"{SLURM_JOB}/step_0/user/task_1", *perftest, "127.0.0.1") as client:
             wait_for(lambda: len(rdma("mr")) == 2 and rdma("rxe0")[0]["qp"] == 3, pause=0.2)
             for process in server, client:

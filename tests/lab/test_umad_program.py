@@ -4,7 +4,6 @@ import errno
 import pwd
 import shutil
 import signal
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -32,15 +31,27 @@ def traffic_sources(metrics):
     return {labels["device"]: labels.get("traffic") for labels, _ in metrics.series("hca_port_source_info")}
 
 
+def await_start(program):
+    """A single poll gives it only a second. Any request will do, since even a refusal shows that it runs."""
+    program.ask(Query.LOCAL_NODE_INFO, device="no_such_device")
+
+
+def blocked_threads(program):
+    threads = Path(f"/proc/{program.process.pid}/task").iterdir()
+    return sum((thread / "stat").read_text().split()[2] == "D" for thread in threads)
+
+
 def test_the_exporter_gets_the_same_through_it_and_falls_back_without_it(as_nobody):
     (device,) = simulator.load(command_us=0)
     device.set(extended_errors=1, symbol_error=70000, details=1, fec_counters=1, speed=Speed.HDR)
     with Program(user="nobody") as program:
+        await_start(program)
         relayed = dump(program.flag, **as_nobody)
     assert relayed.get("hca_port_symbol_errors_total") == 70000 and relayed.series("hca_port_peer_info")
     assert relayed.samples("hca_port_") == dump().samples("hca_port_")
 
     with Program(user="root") as stranger:
+        await_start(stranger)
         for flag, complaint in (program.flag, "umad (Permission denied)"), (stranger.flag, "does not serve"):
             metrics = dump(flag, **as_nobody)
             assert traffic_sources(metrics) == {device.name: "sysfs"} and metrics.log.count(complaint) == 1
@@ -90,7 +101,7 @@ def test_a_hung_adapter_holds_up_only_its_own_requests():
             for _ in range(4):
                 with program.connect() as connection:
                     connection.send(request(Query.LOCAL_NODE_INFO))
-            wait_for(lambda: len(list(Path(f"/proc/{program.process.pid}/task").iterdir())) == 5)
+            wait_for(lambda: blocked_threads(program) == 4)
             assert program.ask(Query.LOCAL_NODE_INFO, device=healthy.name)[0] == 0
             assert program.ask(Query.LOCAL_NODE_INFO)[0] == errno.EBUSY
         finally:
@@ -119,7 +130,7 @@ def test_the_daemon_outlasts_a_stopped_program_and_neither_pins_or_loads_the_mod
         daemon.until_value(1, "hca_port_source_info", traffic="pma", errors="pma")
         assert "stuck" not in daemon.log
 
-        wait_for(lambda: subprocess.run(["rmmod", "ib_umad"], capture_output=True).returncode == 0)
+        simulator.remove_module("ib_umad")
         daemon.until_value(1, "hca_port_source_info", traffic="sysfs")
         wait_for(lambda: "ib_umad is not loaded" in daemon.log)  # and so systemd would not start the program
         assert traffic_sources(dump()) == {device.name: "sysfs"}

@@ -208,7 +208,7 @@ def test_a_hung_adapter_delays_neither_restart_nor_stop():
 def test_the_umad_service_outlasts_a_daemon_reload_while_the_driver_is_out():
     pid = show("MainPID", UMAD)
     simulator.unload()
-    run("rmmod", "ib_umad")
+    simulator.remove_module("ib_umad")
     systemctl("daemon-reload")
     service.until(sees_neighbours(0))
     simulator.load(2, command_us=0)
