@@ -15,7 +15,7 @@ import installed
 import simulator
 from installed import CONFIG, DROP_INS, ENVIRONMENT, PROGRAM, STATE, as_user, dpkg, show, systemctl
 from simulator import Speed, State, run
-from support.exporter import PROJECT, Daemon, dump, wait_for
+from support.exporter import PATIENCE, PROJECT, Daemon, dump, wait_for
 from support.packages import debian_package
 
 FLAGS = 'ARGS="--web.listen-address=127.0.0.1:19315 --poll.interval=500ms %s"\n'
@@ -105,10 +105,10 @@ def assert_same_as_unsandboxed(*flags, ready):
     with Daemon(f"--config.file={CONFIG}", *flags, interval="500ms", binary=PROGRAM) as free:
         for daemon in free, service:
             daemon.until(ready, timeout=60)
-        with contextlib.suppress(AssertionError):
-            wait_for(lambda: comparable(service.scrape()) == comparable(free.scrape()), pause=0.5)
-        metrics = service.scrape()
-        assert comparable(metrics) == comparable(free.scrape()), service.log
+        deadline = time.monotonic() + 2 * PATIENCE
+        while (inside := comparable(metrics := service.scrape())) != (outside := comparable(free.scrape())):
+            assert time.monotonic() < deadline, (inside.items() ^ outside.items(), service.log)
+            time.sleep(0.5)
     assert {value for _, value in metrics.series("hca_collector_success")} == {1}
     return metrics
 
@@ -124,10 +124,11 @@ def test_installing_starts_the_service_and_loads_no_module():
 def test_a_driver_that_loads_later_is_asked_through_the_umad_service():
     first, _ = simulator.load(2, command_us=0)
     first.set(extended_errors=1, symbol_error=70000)
-    first.flap(speed=Speed.QDR, max_speed=Speed.FDR, peer_max_speed=Speed.FDR10, peer_description="leaf-01")
-    service.until_value(5e9, "hca_port_best_rate_bytes_per_second", device="mlx5_0")
-    assert service.scrape().labels("hca_port_peer_info", device="mlx5_0")["peer_description"] == "leaf-01"
+    # Before the flap, which is so brief that a query lost in it would pass for one that an M_Key refused.
     service.until(sees_neighbours(2))
+    first.flap(speed=Speed.QDR, max_speed=Speed.FDR, peer_max_speed=Speed.FDR10, peer_description="leaf-01")
+    metrics = service.until_value(5e9, "hca_port_best_rate_bytes_per_second", device="mlx5_0")
+    assert metrics.labels("hca_port_peer_info", device="mlx5_0")["peer_description"] == "leaf-01"
     # Counters and links each have their own wait after a try that came before the umad service was up.
     service.until_value(1, "hca_port_source_info", device="mlx5_1", traffic="pma")
     assert first.get("set_mads") == 0
@@ -251,7 +252,8 @@ def test_the_drop_ins_combine_and_work_with_a_driver_that_loads_later():
                                                  ready=lambda metrics: metrics.series("hca_job_info"))
         assert metrics.get("hca_job_registered_bytes", id="lab-job.service") == 20000
         # The kernel checks the capability first, and only then finds that an e1000 has no module.
-        assert "no access to the module" in service.log and "needs CAP_NET_ADMIN" not in service.log
+        wait_for(lambda: "no access to the module" in service.log)
+        assert "needs CAP_NET_ADMIN" not in service.log
 
 
 def test_systemd_can_hold_the_port_and_busy_cores_do_not_starve_the_watchdog():
@@ -273,12 +275,16 @@ def test_systemd_can_hold_the_port_and_busy_cores_do_not_starve_the_watchdog():
 
 
 def test_the_pods_two_processes_work_together_without_systemd():
+    def traffic_sources():
+        metrics = dump(f"--umad.socket={socket}", binary=PROGRAM, user=65534, group=65534, extra_groups=[])
+        return {labels["traffic"] for labels, _ in metrics.series("hca_port_source_info")}
+
     socket = "/run/pod_umad.sock"
     with subprocess.Popen([PROJECT / "packaging/container/serve-umad", socket, "--user=65534"]) as umad:
         try:
             wait_for(lambda: os.path.exists(socket) and os.stat(socket).st_mode & 0o2)
-            metrics = dump(f"--umad.socket={socket}", binary=PROGRAM, user=65534, group=65534, extra_groups=[])
-            assert {labels["traffic"] for labels, _ in metrics.series("hca_port_source_info")} == {"pma"}
+            # The first connection starts the program, for which a single poll waits only a second.
+            wait_for(lambda: traffic_sources() == {"pma"})
             assert capabilities(int(run("pgrep", "--parent", str(umad.pid)))) == {0}
         finally:
             umad.terminate()
