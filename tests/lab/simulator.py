@@ -10,8 +10,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from support.exporter import wait_for
-
 CONTROLS = Path("/sys/kernel/debug/simhca")
 PARAMETERS = Path("/sys/module/simhca/parameters")
 DEVICES = Path("/sys/class/infiniband")
@@ -61,17 +59,6 @@ def modprobe(module: str) -> None:
     # Starting a process is slow on an emulated CPU.
     if not Path("/sys/module", module).exists():
         run("modprobe", module)
-
-
-def remove_module(module: str) -> None:
-    """Tries again, since a poll holds the module for a moment."""
-    wait_for(lambda: subprocess.run(["rmmod", module], capture_output=True).returncode == 0)
-
-
-def await_perftest_server() -> None:
-    """Until its port is listened on, and not merely left over from an earlier test's connection."""
-    tables = [Path("/proc/net", name) for name in ("tcp", "tcp6")]
-    wait_for(lambda: any(re.search(r":4853 0+:0000 0A ", table.read_text()) for table in tables))
 
 
 def _write(path: Path, value: int | str | bytes) -> None:

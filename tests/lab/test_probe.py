@@ -17,6 +17,7 @@ import simulator
 from simulator import Speed, State, run
 from support.exporter import BINARY, Daemon, wait_for
 from support.tools import assert_promtool_accepts
+from waits import await_perftest_server
 
 BRIEF = "--probe.duration=10ms"
 NONSTOP = ["--collector.disable-defaults", "--collector.probe", "--probe.initial-delay=0", "--probe.interval=1ms",
@@ -136,7 +137,7 @@ def test_it_keeps_off_a_device_that_perftest_holds_and_forgets_in_the_end(rxe0):
         assert abs(good.get("hca_probe_timestamp_seconds") - time.time()) < 60
 
         with running(*perftest):
-            simulator.await_perftest_server()
+            await_perftest_server()
             with running(*perftest, "127.0.0.1"):
                 assert until_status(daemon, "busy").get("hca_probe_success") != 0
                 forgotten = daemon.until_value(None, "hca_probe_success")

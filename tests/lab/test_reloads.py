@@ -4,6 +4,7 @@ import os
 
 import simulator
 from support.exporter import Daemon
+from waits import remove_module
 
 RELOADS = int(os.environ.get("LAB_RELOADS", 10))
 WARM_UP = 3
@@ -19,7 +20,7 @@ def reload_driver(daemon, number):
     simulator.unload()
     if number % 10 == 0:
         daemon.until(lambda metrics: not metrics.series("hca_port_state"))
-        simulator.remove_module("ib_umad")
+        remove_module("ib_umad")
     for device in simulator.load(DEVICES, command_us=0):
         device.set(out_of_buffer=number + 1)
     return daemon.until(lambda metrics: [value for _, value in metrics.series("hca_port_hw_out_of_buffer_total")]

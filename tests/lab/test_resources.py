@@ -12,6 +12,7 @@ import pytest
 import simulator
 from simulator import run
 from support.exporter import dump, wait_for
+from waits import await_perftest_server
 
 CGROUPS = Path("/sys/fs/cgroup")
 POD = "0f6b1c52-7d1e-4c0a-9a37-5be2d8c41e90"
@@ -61,7 +62,7 @@ def waiting_server(path, port, size):
 def test_a_perftest_run_is_charged_to_its_slurm_job():
     perftest = ["ib_write_bw", "-x", "1", "-F", "-s", "65536", "-t", "1", "-D", "600"]
     with in_cgroup(f"{SLURM_JOB}/step_0/user/task_0", *perftest) as server:
-        simulator.await_perftest_server()
+        await_perftest_server()
         with in_cgroup(f"{SLURM_JOB}/step_0/user/task_1", *perftest, "127.0.0.1") as client:
             wait_for(lambda: len(rdma("mr")) == 2 and rdma("rxe0")[0]["qp"] == 3, pause=0.2)
             for process in server, client:

@@ -14,6 +14,7 @@ import simulator
 from simulator import Speed
 from support.exporter import BINARY, Daemon, dump, wait_for
 from support.umad import Program, Query, exchange, request
+from waits import remove_module
 
 NOBODY = pwd.getpwnam("nobody").pw_uid
 
@@ -130,7 +131,7 @@ def test_the_daemon_outlasts_a_stopped_program_and_neither_pins_or_loads_the_mod
         daemon.until_value(1, "hca_port_source_info", traffic="pma", errors="pma")
         assert "stuck" not in daemon.log
 
-        simulator.remove_module("ib_umad")
+        remove_module("ib_umad")
         daemon.until_value(1, "hca_port_source_info", traffic="sysfs")
         wait_for(lambda: "ib_umad is not loaded" in daemon.log)  # and so systemd would not start the program
         assert traffic_sources(dump()) == {device.name: "sysfs"}

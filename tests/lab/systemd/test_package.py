@@ -17,6 +17,7 @@ from installed import CONFIG, DROP_INS, ENVIRONMENT, PROGRAM, STATE, as_user, dp
 from simulator import Speed, State, run
 from support.exporter import PATIENCE, PROJECT, Daemon, dump, wait_for
 from support.packages import debian_package
+from waits import remove_module
 
 FLAGS = 'ARGS="--web.listen-address=127.0.0.1:19315 --poll.interval=500ms %s"\n'
 AT_ONCE = "hold: 0\ngrace: 0\n"
@@ -209,7 +210,7 @@ def test_a_hung_adapter_delays_neither_restart_nor_stop():
 def test_the_umad_service_outlasts_a_daemon_reload_while_the_driver_is_out():
     pid = show("MainPID", UMAD)
     simulator.unload()
-    simulator.remove_module("ib_umad")
+    remove_module("ib_umad")
     systemctl("daemon-reload")
     service.until(sees_neighbours(0))
     simulator.load(2, command_us=0)
