@@ -9,7 +9,7 @@
 #include "lib/base.h"
 
 /* A response with a copy of the body. NULL without memory. */
-struct MHD_Response *body_response_new(const void *body, size_t size);
+struct MHD_Response *body_response_new(const void *data, size_t size);
 
 /* Whether more is held than caches and clients that read can account for. */
 bool bodies_are_crowded(void);
