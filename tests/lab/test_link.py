@@ -124,9 +124,9 @@ def test_an_m_key_costs_one_trap_and_is_never_shown():
     with Daemon("--log.level=debug") as daemon:
         daemon.until(lambda new: new.series(PEER) and far.get("traps") and near.get("traps"))
         for device in far, near:
-            daemon.after_polls(1, "link", device=device.name)  # Until then it may be waiting for the answer.
+            daemon.after_polls(2, "counters", device=device.name)  # Until then it may be waiting for the answer.
             device.flap()
-        metrics = daemon.after_polls(10, "link", device=near.name)
+        metrics = daemon.after_polls(10, "counters", device=near.name)
         assert (far.get("traps"), near.get("traps")) == (1, 1)
         assert list(metrics.by("device", PEER)) == [open_.name]
         assert set(metrics.by("device", "hca_collector_success", collector="link").values()) == {1}

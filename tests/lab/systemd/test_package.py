@@ -19,7 +19,8 @@ from support.exporter import PATIENCE, PROJECT, Daemon, dump, wait_for
 from support.packages import debian_package
 from waits import remove_module
 
-FLAGS = 'ARGS="--web.listen-address=127.0.0.1:19315 --poll.interval=500ms %s"\n'
+FLAGS = 'ARGS="--poll.interval=500ms %s"\n'
+LOOPBACK = "--web.listen-address=127.0.0.1:19315"
 AT_ONCE = "hold: 0\ngrace: 0\n"
 UMAD = "hca_exporter_umad"
 OFED_INFO = Path("/usr/bin/ofed_info")
@@ -36,7 +37,7 @@ def leave_no_adapter():
 @pytest.fixture(scope="module", autouse=True)
 def package():
     # Administrators may lay this down before the package, and it keeps the test on loopback.
-    ENVIRONMENT.write_text(FLAGS % "")
+    ENVIRONMENT.write_text(FLAGS % LOOPBACK)
     dpkg("--force-confold", "--install", debian_package())
     yield
     simulator.unload()
@@ -76,14 +77,14 @@ def drop_ins(*names, flags="", **texts):
         (DROP_INS / f"{name}.conf").symlink_to(f"/usr/share/hca_exporter/drop-ins/{name}.conf")
     for name, text in texts.items():
         (DROP_INS / f"{name}.conf").write_text(text)
-    ENVIRONMENT.write_text(FLAGS % flags)
+    ENVIRONMENT.write_text(FLAGS % (flags if "socket" in names else f"{LOOPBACK} {flags}"))
     try:
         systemctl("daemon-reload")
         systemctl("restart", "hca_exporter")
         yield
     finally:
         shutil.rmtree(DROP_INS)
-        ENVIRONMENT.write_text(FLAGS % "")
+        ENVIRONMENT.write_text(FLAGS % LOOPBACK)
 
 
 def capabilities(pid):
@@ -181,7 +182,7 @@ def test_an_upgrade_keeps_configuration_and_history_and_only_root_clears(tmp_pat
 
     service.until(sees_neighbours(1))
     assert not {service.pid, show("MainPID", UMAD)} & set(before)
-    assert (CONFIG.read_text(), ENVIRONMENT.read_text()) == (AT_ONCE, FLAGS % "")
+    assert (CONFIG.read_text(), ENVIRONMENT.read_text()) == (AT_ONCE, FLAGS % LOOPBACK)
     assert dead_port()
     # The default hold and grace would hide the finding from a check that did not reach the daemon.
     assert as_user("nobody", PROGRAM, "check").returncode == 2
