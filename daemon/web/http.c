@@ -15,6 +15,8 @@
 #define CONNECTION_MEMORY ((size_t)16 * 1024)
 /* Longer than Prometheus keeps an idle connection, so that it is never we who close one under it. */
 #define IDLE_SECONDS 330U
+/* Requests in quick succession do not each pay a system call to put the timer off. */
+#define TIMEOUT_SLACK SECOND
 #define ACCEPT_PAUSE (50 * MILLISECOND)
 /* So few are not why descriptors ran out, and are probably the scrapers. */
 #define FEW_CLIENTS 8
@@ -171,18 +173,19 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
         shutdown(fd, SHUT_RDWR);
 }
 
-/* A timer that is too early only makes us look again, and leaving it saves a system call per request. */
-static void run_by(struct http *http, usec_t at)
+static void set_timeout(struct http *http, usec_t at)
 {
-    if (at < http->timeout_at) {
-        http->timeout_at = at;
-        timer_arm(http->timeout, at);
-    }
+    http->timeout_at = at;
+    timer_arm(http->timeout, at);
 }
 
-static void run_soon(void *http)
+static void run_soon(void *data)
 {
-    run_by(http, monotonic_now());
+    struct http *http = data;
+    usec_t now = monotonic_now();
+
+    if (now < http->timeout_at)
+        set_timeout(http, now);
 }
 
 static void run(struct http *http)
@@ -195,13 +198,15 @@ static void run(struct http *http)
     if (http->guard)
         guard_suspend_handshakes(http->guard);
 
-    usec_t at = clients_next_deadline(&http->clients);
+    usec_t now = monotonic_now(), at = clients_next_deadline(&http->clients);
     if (MHD_get_timeout(http->daemon, &milliseconds) == MHD_YES) {
-        usec_t wanted_at = monotonic_now() + MIN(milliseconds * MILLISECOND, HOUR);
+        usec_t wanted_at = now + MIN(milliseconds * MILLISECOND, HOUR);
 
         at = MIN(at, wanted_at);
     }
-    run_by(http, at);
+    /* A timer that is too early would wake us between polls. One that is due must stay: run_soon() may have set it. */
+    if (at < http->timeout_at || (http->timeout_at > now && at - http->timeout_at > TIMEOUT_SLACK))
+        set_timeout(http, at);
 }
 
 static int on_traffic(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events, void *http)

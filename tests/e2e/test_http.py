@@ -1,14 +1,17 @@
 """The server, as Prometheus and people meet it."""
 
 import gzip
+import os
+import re
 import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from support.exporter import Daemon, run
+from support.exporter import Daemon, run, wait_for
 from support.metrics import Metrics
 from support.sysfs import Node
 from support.tools import assert_promtool_accepts
@@ -160,3 +163,21 @@ def test_a_socket_from_systemd(node):
         with Daemon(node.flag, "--web.systemd-socket", listen=None, prefix=activate,
                     pass_fds=[listener.fileno()]) as daemon:
             assert daemon.port == listener.getsockname()[1] and daemon.get("/metrics").status == 200
+
+
+def test_a_scrape_leaves_no_timer_that_would_wake_it_between_polls(node):
+    def seconds_of_sleep_after_a_scrape():
+        with socket.create_connection((daemon.host, daemon.port)) as client:
+            time.sleep(0.1)  # A request that is there when the connection is accepted needs no timer.
+            client.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+            assert b"hca_port_state" in client.makefile("rb").read()
+        time.sleep(0.1)
+        timers = [number.name for number in Path(f"/proc/{daemon.pid}/fd").iterdir()
+                  if "timerfd" in os.path.realpath(number)]
+        details = "".join(Path(f"/proc/{daemon.pid}/fdinfo", timer).read_text() for timer in timers)
+        return min((int(seconds) for seconds in re.findall(r"it_value: \((?!0, 0\))(\d+)", details)), default=0)
+
+    node.add()
+    with Daemon(node.flag, interval="1h") as daemon:
+        # A new connection has 10 s for its first request. The wait outlasts a poll that happens to be near.
+        wait_for(lambda: all(seconds_of_sleep_after_a_scrape() > 12 for _ in range(3)), timeout=45)
