@@ -16,8 +16,11 @@ void health_begin(struct health *health, instant now, const char *boot_id)
 
     health->now = now;
     if (!watched_before)
-        history->booted_at = now < (instant)LONGEST_BOOT && awaits_daemon ? now : 0;
-    history->loaded_at = history->booted_at = MIN(history->booted_at, now);
+        history->booted_at = awaits_daemon ? now : 0;
+    /* A stored time that no boot could have had would start the grace again, and hide a lost adapter. */
+    if (history->booted_at > now || history->booted_at >= (instant)LONGEST_BOOT)
+        history->booted_at = 0;
+    history->loaded_at = history->booted_at;
     history->changed |= !equal(history->boot_id, boot_id);
     text_copy(history->boot_id, sizeof(history->boot_id), boot_id);
 }
