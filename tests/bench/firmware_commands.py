@@ -1,11 +1,13 @@
 """Firmware commands per port and poll with the default collectors, counted by the simulator. Runs in the lab."""
 
+import itertools
 import statistics
 import tempfile
 from pathlib import Path
 
 import simulator
 from bench.measure import print_table
+from poll_costs import poll_costs
 from support.exporter import Daemon
 from support.tools import NodeExporter
 
@@ -21,8 +23,7 @@ def count(device, *arguments):
         with Daemon(f"--config.file={folder}/config.yml", *arguments, interval="500ms") as daemon:
             first = device.get("commands") - before
             daemon.after_polls(14)
-            totals = [daemon.after_polls(1) and device.get("commands") for _ in range(POLLS + 1)]
-    polls = [after - before for before, after in zip(totals, totals[1:])]
+            polls = list(itertools.islice((cost for cost in poll_costs(device, 0.5) if cost is not None), POLLS))
     return {"Median": f"{statistics.median(polls):g}", "Mean": f"{statistics.mean(polls):.1f}",
             "Most": str(max(polls)), "First poll": str(first)}
 
