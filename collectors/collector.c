@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 /* Of one collector on one device. The ports that come after are left out. */
 #define MAX_SERIES_PER_RUN 100000

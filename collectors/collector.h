@@ -3,9 +3,9 @@
 
 #include <errno.h>
 
-#include "lib/device.h"
-#include "lib/flag.h"
-#include "lib/metric.h"
+#include "lib/metrics/metric.h"
+#include "lib/rdma/device.h"
+#include "lib/util/flag.h"
 
 /* One run of one collector, over the node or over one device. */
 struct collection {

@@ -1,7 +1,7 @@
 /* Traffic under one name for every vendor, and the standard error counters. */
 #include "collectors/collector.h"
-#include "lib/log.h"
 #include "lib/mad/pma.h"
+#include "lib/util/log.h"
 
 enum { SATURATED = PORT_COUNTERS, SOURCE_INFO };
 

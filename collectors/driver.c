@@ -1,9 +1,9 @@
 /* The driver stack: what is loaded, what is installed, and the adapters for which it made no device. */
 #include "collectors/collector.h"
-#include "lib/log.h"
-#include "lib/ofed.h"
-#include "lib/pace.h"
-#include "lib/pci_functions.h"
+#include "lib/node/ofed.h"
+#include "lib/node/pci_functions.h"
+#include "lib/util/log.h"
+#include "lib/util/pace.h"
 
 /* Polls between surveys, and between walks over all PCI functions. Both follow any change of devices at once. */
 #define SURVEY_POLLS 12

@@ -1,9 +1,9 @@
 /* Flow control, discards and signal quality of Ethernet ports, under one set of names for every driver. */
 #include "lib/net/ethtool.h"
 #include "collectors/collector.h"
-#include "lib/log.h"
 #include "lib/net/combined.h"
 #include "lib/net/ethtool_netlink.h"
+#include "lib/util/log.h"
 
 /* In runs. ice logs each FEC query that its firmware refuses. */
 #define LONGEST_FEC_WAIT 16

@@ -1,7 +1,7 @@
 /* Every counter that the driver offers, under its own name. */
 #include "collectors/collector.h"
 
-/* These stand for the families that lib/counter_names.c makes as it meets names. */
+/* These stand for the families that lib/rdma/counter_names.c makes as it meets names. */
 static const struct family families[] = {
     {PER_PORT, COUNTER, "hca_port_hw_NAME_total", "A driver counter of the port.", {"index"}},
     {PER_PORT, GAUGE, "hca_port_hw_NAME", "A driver gauge of the port.", {"index"}},

@@ -1,7 +1,7 @@
 /* Who is using each device. Queue pairs are never listed: that costs a firmware command for each. */
 #include "collectors/collector.h"
-#include "lib/log.h"
-#include "lib/workload.h"
+#include "lib/node/workload.h"
+#include "lib/util/log.h"
 
 /* The kernel's time for a dump grows with the square of its length, and is spent under a lock that jobs need. */
 #define MAX_LISTED_OBJECTS 50000

@@ -4,9 +4,9 @@
 #include <sys/random.h>
 
 #include "collectors/collector.h"
-#include "lib/log.h"
 #include "lib/mad/half_rate.h"
 #include "lib/mad/session.h"
+#include "lib/util/log.h"
 
 /* All the nodes on a switch see it come back in the same poll, and should not all ask it in that one. */
 #define JITTER_POLLS 4

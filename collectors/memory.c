@@ -1,6 +1,6 @@
 /* Memory registration: the most that mlx4 can register, and what mlx5 holds. All come from the driver's memory. */
 #include "collectors/collector.h"
-#include "lib/mlx4.h"
+#include "lib/node/mlx4.h"
 
 /* Firmware is lent pages of its own size, whatever the node's is. */
 #define FIRMWARE_PAGE_SIZE 4096

@@ -1,8 +1,8 @@
 /* What the module in each Ethernet port measures, and the limits that its maker set. */
 #include "collectors/collector.h"
-#include "lib/log.h"
 #include "lib/net/ethtool.h"
 #include "lib/net/ethtool_netlink.h"
+#include "lib/util/log.h"
 
 /* An empty cage fails every read, and some drivers log each. A link that comes up ends the wait. */
 #define LONGEST_WAIT 16

@@ -1,9 +1,9 @@
 /* The adapter's way to memory: its PCIe link, the narrowest link above that, and the errors seen on it. */
-#include "lib/pcie.h"
+#include "lib/node/pcie.h"
 #include "collectors/collector.h"
-#include "lib/pace.h"
-#include "lib/real.h"
-#include "lib/table.h"
+#include "lib/util/pace.h"
+#include "lib/util/real.h"
+#include "lib/util/table.h"
 
 /* Polls between readings. Both seldom change, and the link costs register reads on every hop. */
 #define ERROR_POLLS 6

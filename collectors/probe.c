@@ -2,9 +2,9 @@
 #include <sys/random.h>
 
 #include "collectors/collector.h"
-#include "lib/log.h"
 #include "lib/probe/probe.h"
-#include "lib/units.h"
+#include "lib/util/log.h"
+#include "lib/util/units.h"
 
 /* A node can be busy for weeks, and what was measured before then says little about it now. */
 #define SKIPS_TO_FORGET 4

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "collectors/collector.h"
-#include "lib/pace.h"
+#include "lib/util/pace.h"
 
 /* Polls between readings of the gauges, which cost as much as an adapter's counters. */
 #define GAUGE_POLLS 3

@@ -1,7 +1,7 @@
 /* How many verbs objects are open on each device. The kernel counts them itself, with no firmware command. */
-#include "lib/resources.h"
+#include "lib/rdma/resources.h"
 #include "collectors/collector.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 static const struct family families[] = {
     {PER_DEVICE,

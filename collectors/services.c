@@ -2,8 +2,8 @@
 #include <fnmatch.h>
 
 #include "collectors/collector.h"
-#include "lib/log.h"
-#include "lib/systemd.h"
+#include "lib/node/systemd.h"
+#include "lib/util/log.h"
 
 /* For all of a run's questions together. */
 #define TIMEOUT (2 * SECOND)

@@ -5,7 +5,7 @@
 #include "daemon/arguments.h"
 
 #include "daemon/settings.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define MOST_TABLES (MOST_COLLECTORS + MAX_FLAG_TABLES + 3)
 #define NEGATION "--no-"

@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "lib/base.h"
-#include "lib/clock.h"
+#include "lib/util/base.h"
+#include "lib/util/clock.h"
 
 struct cadence {
     usec_t interval;

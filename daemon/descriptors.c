@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "lib/folder.h"
+#include "lib/sysfs/folder.h"
 
 /* Each kept sysfs file holds a page of kernel memory. */
 #define MOST_KEPT_FILES 32768

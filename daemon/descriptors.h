@@ -1,7 +1,7 @@
 /* How many files the daemon may keep open. */
 #pragma once
 
-#include "lib/host.h"
+#include "lib/sysfs/host.h"
 
 /* Call before the first thread starts. Commands that poll once keep none. */
 void make_room_for_kept_files(const struct host *host);

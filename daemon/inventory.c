@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <stdio.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 static collector_set enabled_in(const struct plan *plan, enum collector_scope scope)
 {

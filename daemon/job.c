@@ -1,6 +1,6 @@
 #include "daemon/job.h"
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 /* Healthy firmware under load can take this long, however short the interval is. */
 #define LEAST_PATIENCE (2 * SECOND)

@@ -3,7 +3,7 @@
 
 #include "daemon/view.h"
 #include "daemon/workers.h"
-#include "lib/store.h"
+#include "lib/metrics/store.h"
 
 /* What to poll and how often. Workers never read it, so the loop may change the intervals at any time. */
 struct plan {

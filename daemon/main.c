@@ -6,7 +6,7 @@
 #include "daemon/help.h"
 #include "daemon/settings.h"
 #include "daemon/version.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 static void set_up_process(void)
 {

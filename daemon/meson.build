@@ -5,7 +5,7 @@ daemon_sources = files(
   'config/config.c', 'config/selector.c', 'config/values.c', 'config/yaml.c',
   'health/bindings.c', 'health/catalog.c', 'health/check_device.c', 'health/check_errors.c',
   'health/check_firmware.c', 'health/check_node.c', 'health/check_port.c', 'health/control.c', 'health/facts.c',
-  'health/health.c', 'health/history.c', 'health/history_json.c', 'health/journal.c', 'health/json.c',
+  'health/health.c', 'health/history.c', 'health/history_json.c', 'health/journal.c',
   'health/judge.c', 'health/monitor.c', 'health/presence.c', 'health/state.c', 'health/trends.c',
   'health/verdict_json.c', 'health/verdict_text.c',
   'web/bodies.c', 'web/clients.c', 'web/errand.c', 'web/guard.c', 'web/headers.c', 'web/http.c', 'web/listen.c',

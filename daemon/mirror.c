@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "lib/file.h"
+#include "lib/util/file.h"
 
 /* As many as the kernel follows for one path. */
 #define MOST_LINKS 40

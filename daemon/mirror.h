@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/host.h"
+#include "lib/sysfs/host.h"
 
 struct mirror {
     int folder;

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 
 #include "daemon/scheduler.h"
-#include "lib/file.h"
-#include "lib/log.h"
+#include "lib/util/file.h"
+#include "lib/util/log.h"
 
 /* The interval sets how long a poll may take, and a command should not wait longer than by default. */
 #define LONGEST_INTERVAL (5 * SECOND)

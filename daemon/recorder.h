@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "lib/host.h"
+#include "lib/sysfs/host.h"
 
 struct record {
     const struct tree *tree;

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "daemon/config/values.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 struct pattern {
     regex_t compiled;

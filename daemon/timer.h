@@ -3,7 +3,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "lib/clock.h"
+#include "lib/util/clock.h"
 
 /* The timer starts unarmed. */
 static inline int timer_new(sd_event *event, sd_event_source **ret, sd_event_time_handler_t handler, void *data)

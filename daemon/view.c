@@ -1,7 +1,7 @@
 #include "daemon/view.h"
 
 #include "daemon/version.h"
-#include "lib/exposition.h"
+#include "lib/metrics/exposition.h"
 
 enum { BUILD_INFO = VERDICT_FAMILIES, RECORDING, SUCCESS, DURATION, LAST_SUCCESS, ERRORS };
 

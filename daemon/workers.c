@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define STACK_SIZE ((size_t)512 * 1024)
 #define MOST_IDLE 4

@@ -8,8 +8,8 @@
 #include <sys/queue.h>
 #include <systemd/sd-event.h>
 
-#include "lib/base.h"
-#include "lib/clock.h"
+#include "lib/util/base.h"
+#include "lib/util/clock.h"
 
 struct work {
     void (*run)(struct work *work);

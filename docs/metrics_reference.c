@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "daemon/view.h"
-#include "lib/exposition.h"
+#include "lib/metrics/exposition.h"
 
 static void print_families(const struct family *families, size_t count)
 {

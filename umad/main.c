@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 #include "umad/serve.h"
 
 #define EXIT_USAGE 2

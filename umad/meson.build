@@ -8,7 +8,7 @@ endif
 executable('hca_exporter_umad',
   'main.c', 'serve.c',
   '../lib/mad/gate.c', '../lib/mad/query.c', '../lib/mad/transport.c',
-  '../lib/buffer.c', '../lib/text.c', '../lib/tree.c',
+  '../lib/util/buffer.c', '../lib/util/text.c', '../lib/sysfs/tree.c',
   include_directories: root,
   c_args: '-ffunction-sections',
   link_args: '-Wl,--gc-sections',

@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <sys/socket.h>
 
-#include "lib/host.h"
 #include "lib/mad/gate.h"
 #include "lib/mad/relay.h"
 #include "lib/mad/transport.h"
+#include "lib/sysfs/host.h"
 
 /* Several times what libibumad can open. */
 #define MOST_PORTS 1024

@@ -9,8 +9,8 @@
 #include "daemon/health/verdict_text.h"
 #include "daemon/once.h"
 #include "daemon/settings.h"
-#include "lib/file.h"
-#include "lib/log.h"
+#include "lib/util/file.h"
+#include "lib/util/log.h"
 
 #define DAEMON_TIMEOUT (2 * SECOND)
 /* Nagios and NHC commonly allow 10. */

@@ -5,7 +5,7 @@
 #include "daemon/health/control.h"
 #include "daemon/health/state.h"
 #include "daemon/settings.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define DAEMON_TIMEOUT (10 * SECOND)
 

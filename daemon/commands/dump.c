@@ -3,8 +3,8 @@
 #include "daemon/health/state.h"
 #include "daemon/once.h"
 #include "daemon/settings.h"
-#include "lib/file.h"
-#include "lib/log.h"
+#include "lib/util/file.h"
+#include "lib/util/log.h"
 
 static const char *output;
 

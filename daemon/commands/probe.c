@@ -9,9 +9,9 @@
 
 #include "daemon/commands/command.h"
 #include "daemon/commands/probe_output.h"
-#include "lib/file.h"
-#include "lib/log.h"
-#include "lib/units.h"
+#include "lib/util/file.h"
+#include "lib/util/log.h"
+#include "lib/util/units.h"
 
 /* As those of `check`. */
 enum { EXIT_HEALTHY, EXIT_SLOW, EXIT_FAILED, EXIT_NOT_MEASURED };

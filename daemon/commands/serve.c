@@ -8,7 +8,7 @@
 #include "daemon/settings.h"
 #include "daemon/web/listen.h"
 #include "daemon/web/routes.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 static bool only_check_config;
 

@@ -9,7 +9,7 @@
 #include "daemon/recorder.h"
 #include "daemon/settings.h"
 #include "daemon/version.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define NOTES "snapshot.txt"
 #define METRICS "metrics.prom"

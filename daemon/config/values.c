@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "lib/units.h"
+#include "lib/util/units.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 #define LONGEST_INTERVAL (24 * HOUR)

@@ -5,9 +5,9 @@
 #include <stdarg.h>
 #include <yaml.h>
 
-#include "lib/file.h"
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/util/file.h"
+#include "lib/util/log.h"
+#include "lib/util/text.h"
 
 /* Text counts as one item for this many bytes, so that aliases cannot multiply a long one either. */
 #define BYTES_PER_ITEM 256

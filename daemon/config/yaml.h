@@ -1,7 +1,7 @@
 /* A YAML file as a tree of text, and the means to read that into structures by tables of fields. */
 #pragma once
 
-#include "lib/buffer.h"
+#include "lib/util/buffer.h"
 
 #define MAX_DOCUMENT_SIZE ((size_t)1024 * 1024)
 #define MAX_DOCUMENT_DEPTH 16

@@ -1,6 +1,6 @@
 #include "daemon/health/bindings.h"
 
-#include "lib/port_counters.h"
+#include "lib/rdma/port_counters.h"
 
 #define TAKER(name) static void name(void *target, UNUSED const struct block *block, const struct sample *sample)
 #define LABEL(name) sample_label(block, sample, name)

@@ -1,7 +1,7 @@
 /* The health checks, by name. docs/checks.md describes them. */
 #pragma once
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 enum check_id {
     CHECK_DEVICE_PRESENT,

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "daemon/health/judge.h"
-#include "lib/pcie.h"
-#include "lib/real.h"
-#include "lib/units.h"
+#include "lib/node/pcie.h"
+#include "lib/util/real.h"
+#include "lib/util/units.h"
 
 /* How far a hot sensor must cool before its finding ends, so that one at the limit does not flicker. */
 #define HYSTERESIS 2

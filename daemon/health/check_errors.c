@@ -3,7 +3,7 @@
 
 #include "daemon/health/judge.h"
 #include "daemon/health/trends.h"
-#include "lib/units.h"
+#include "lib/util/units.h"
 
 static void check_flaps(const struct subject *s)
 {

@@ -1,7 +1,7 @@
 /* The checks on the node: its count of adapters and ports, its driver stack, and what jobs inherit. */
 #include "daemon/health/judge.h"
-#include "lib/ofed.h"
-#include "lib/units.h"
+#include "lib/node/ofed.h"
+#include "lib/util/units.h"
 
 static void check_counts(const struct subject *s)
 {

@@ -3,7 +3,7 @@
 
 #include "daemon/health/judge.h"
 #include "daemon/health/trends.h"
-#include "lib/units.h"
+#include "lib/util/units.h"
 
 /* Rates that ought to be equal may have been rounded differently. */
 #define NEARLY 0.999

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 /* When they are all taken, the oldest makes way, so idle clients lock nobody out. */
 #define MAX_CLIENTS 32

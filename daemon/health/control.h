@@ -6,8 +6,8 @@
 
 #include <systemd/sd-event.h>
 
-#include "daemon/health/json.h"
 #include "daemon/health/monitor.h"
+#include "lib/util/json.h"
 
 #define LONGEST_REQUEST 512
 

@@ -2,7 +2,7 @@
 
 #include "daemon/health/presence.h"
 #include "daemon/health/trends.h"
-#include "lib/units.h"
+#include "lib/util/units.h"
 
 /* Large nodes can take this long to get as far as starting services. */
 #define LONGEST_BOOT (15 * MINUTE)

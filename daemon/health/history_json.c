@@ -1,7 +1,7 @@
 #include "daemon/health/history_json.h"
 
-#include "daemon/health/json.h"
-#include "lib/real.h"
+#include "lib/util/json.h"
+#include "lib/util/real.h"
 
 /* Seconds. No time in a sound file comes near it, and sums of a few still fit an instant. */
 #define LONGEST_TIME 1e11

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 /* Its title comes first, so that strcmp orders it. */
 struct entry {

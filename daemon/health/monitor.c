@@ -9,7 +9,7 @@
 #include "daemon/health/journal.h"
 #include "daemon/health/state.h"
 #include "daemon/settings.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define RETRY_INTERVAL MINUTE
 #define FLUSH_TIMEOUT (5 * SECOND)

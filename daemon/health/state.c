@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <sys/file.h>
 
-#include "lib/file.h"
-#include "lib/log.h"
-#include "lib/real.h"
+#include "lib/util/file.h"
+#include "lib/util/log.h"
+#include "lib/util/real.h"
 
 /* For a recording that does not say how long its node had been up. */
 #define LONG_UPTIME (1000 * HOUR)

@@ -1,6 +1,6 @@
 /* The verdict as JSON, for /health and for `check`. */
 #include "daemon/health/health.h"
-#include "daemon/health/json.h"
+#include "lib/util/json.h"
 
 static void add_findings(struct json_writer *w, json_object *root, const struct health *health)
 {

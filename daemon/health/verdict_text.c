@@ -5,8 +5,8 @@
 #include <uniwidth.h>
 
 #include "daemon/health/catalog.h"
-#include "lib/text.h"
-#include "lib/units.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
 
 enum column { PORT, STATUS, STATE, LINK, RATE, BEST, FIRMWARE, PEER, COLUMNS };
 

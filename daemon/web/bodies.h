@@ -6,7 +6,7 @@
 
 #include <microhttpd.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 /* A response with a copy of the body. NULL without memory. */
 struct MHD_Response *body_response_new(const void *data, size_t size);

@@ -4,8 +4,8 @@
 #include <sys/queue.h>
 #include <sys/socket.h>
 
-#include "lib/base.h"
-#include "lib/clock.h"
+#include "lib/util/base.h"
+#include "lib/util/clock.h"
 
 #define MAX_CLIENTS 256
 /* From connecting to the first request that we answer, however the bytes trickle in. */

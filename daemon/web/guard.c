@@ -4,8 +4,8 @@
 #include <netdb.h>
 
 #include "daemon/web/renewal.h"
-#include "lib/clock.h"
-#include "lib/log.h"
+#include "lib/util/clock.h"
+#include "lib/util/log.h"
 
 #define REFUSAL_LOG_INTERVAL MINUTE
 

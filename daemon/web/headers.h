@@ -1,7 +1,7 @@
 /* The request headers that we read ourselves. */
 #pragma once
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 /* Whether an Accept-Encoding header, which may be NULL, allows gzip. */
 bool accepts_gzip(const char *header);

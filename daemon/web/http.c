@@ -8,8 +8,8 @@
 #include "daemon/web/bodies.h"
 #include "daemon/web/guard.h"
 #include "daemon/web/listen.h"
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/util/log.h"
+#include "lib/util/text.h"
 
 /* Holds a request's line and headers, and so limits them. */
 #define CONNECTION_MEMORY ((size_t)16 * 1024)

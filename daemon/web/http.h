@@ -4,7 +4,7 @@
 #include <microhttpd.h>
 #include <systemd/sd-event.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 /* Queues a response to a GET or HEAD. It must not block. */
 typedef enum MHD_Result http_handler(struct MHD_Connection *connection, const char *path, void *data);

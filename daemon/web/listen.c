@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/util/log.h"
+#include "lib/util/text.h"
 
 #define DEFAULT_ADDRESS ":19315"
 /* Otherwise the kernel holds megabytes, at our expense, for each client that does not read. */

@@ -1,7 +1,7 @@
 /* The sockets that the daemon listens on. */
 #pragma once
 
-#include "lib/flag.h"
+#include "lib/util/flag.h"
 
 #define MAX_LISTENERS 16
 

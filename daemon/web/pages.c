@@ -3,7 +3,7 @@
 #include <libdeflate.h>
 
 #include "daemon/web/http.h"
-#include "lib/exposition.h"
+#include "lib/metrics/exposition.h"
 
 #define FASTEST_GZIP 1
 

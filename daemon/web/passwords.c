@@ -8,8 +8,8 @@
 #include "daemon/timer.h"
 #include "daemon/web/clients.h"
 #include "daemon/web/errand.h"
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/util/log.h"
+#include "lib/util/text.h"
 
 #define MAX_WAITING 16
 #define REMEMBERED_WRONG 64

@@ -4,7 +4,7 @@
 
 #include "daemon/timer.h"
 #include "daemon/web/errand.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 /* Reading the files, unlike inotify, also works on NFS and through the links that Kubernetes swaps. */
 #define LOOK_INTERVAL (10 * SECOND)

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <gnutls/x509.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 #define MAX_CLIENT_CHAIN 8
 #define MAX_HANDSHAKE_SIZE ((size_t)64 * 1024)

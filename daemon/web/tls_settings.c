@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 /* One of Go's names. Tables end with an empty row. */
 struct choice {

@@ -4,10 +4,10 @@
 #include <gnutls/crypto.h>
 #include <stdio.h>
 
-#include "lib/file.h"
-#include "lib/flag.h"
-#include "lib/log.h"
-#include "lib/text.h"
+#include "lib/util/file.h"
+#include "lib/util/flag.h"
+#include "lib/util/log.h"
+#include "lib/util/text.h"
 
 #define MAX_HEADER_VALUE 1024
 

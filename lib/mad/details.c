@@ -1,6 +1,6 @@
 #include "lib/mad/details.h"
 
-#include "lib/counter.h"
+#include "lib/metrics/counter.h"
 
 #define PORT_FEC_TOTALS 140
 

@@ -1,6 +1,6 @@
 #include "lib/mad/half_rate.h"
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 /* Each has this speed on two lanes, or the one below it on four. */
 static const struct {

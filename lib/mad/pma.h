@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/mad/session.h"
-#include "lib/port_counters.h"
+#include "lib/rdma/port_counters.h"
 
 struct pma_capabilities {
     bool wide_traffic, cast_packets; /* PortCountersExtended, and its unicast and multicast counters */

@@ -6,8 +6,8 @@
 
 #include <infiniband/umad.h>
 
-#include "lib/base.h"
-#include "lib/clock.h"
+#include "lib/util/base.h"
+#include "lib/util/clock.h"
 
 #define MAD_SIZE 256
 #define MAD_DATA_SIZE 192

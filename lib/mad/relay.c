@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 #define LARGEST_ERRNO 4095
 

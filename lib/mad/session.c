@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "lib/log.h"
 #include "lib/mad/relay.h"
+#include "lib/util/log.h"
 
 /* One more wait may begin just short of this, and the sum must stay well under the 2 s of a stuck poll. */
 #define MOST_WASTED_PER_POLL (400 * MILLISECOND)

@@ -1,9 +1,9 @@
 /* A collector's Gets to one port in one poll: sent directly if we may, or else through hca_exporter_umad. */
 #pragma once
 
-#include "lib/device.h"
-#include "lib/flag.h"
 #include "lib/mad/transport.h"
+#include "lib/rdma/device.h"
+#include "lib/util/flag.h"
 
 extern const struct flag mad_flags[];
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "lib/port_status.h"
+#include "lib/rdma/port_status.h"
 
 #define NODE_SWITCH 2
 #define VENDOR_ID_MELLANOX 0x0002c9

@@ -1,8 +1,8 @@
 /* What the two ends of a cable can do, and who is at the other end, by directed-route SMPs. */
 #pragma once
 
-#include "lib/link.h"
 #include "lib/mad/query.h"
+#include "lib/rdma/link.h"
 
 #define NODE_DESCRIPTION_SIZE 64
 

@@ -1,7 +1,7 @@
 /* One counter for a port, from those of the interfaces under it, that does not jump when they come and go. */
 #pragma once
 
-#include "lib/counter.h"
+#include "lib/metrics/counter.h"
 #include "lib/net/interfaces.h"
 
 enum combination {

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define TRIES 3
 

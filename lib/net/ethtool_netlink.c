@@ -5,7 +5,7 @@
 #include <linux/genetlink.h>
 #include <string.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 struct request {
     _Alignas(struct nlmsghdr) char bytes[NLDEV_REQUEST_SIZE];

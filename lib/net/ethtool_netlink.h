@@ -3,7 +3,7 @@
 
 #include "lib/net/statistics.h"
 #include "lib/net/transceiver.h"
-#include "lib/nldev.h"
+#include "lib/rdma/nldev.h"
 
 /* Adds the counts of FEC blocks. -EOPNOTSUPP if the kernel, the driver or the link has none. */
 int ethtool_read_fec(uint32_t interface, struct statistics *statistics);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <net/if_arp.h>
 
-#include "lib/device.h"
+#include "lib/rdma/device.h"
 
 /* In place of the number of the port that an interface's own PCI function has for it. */
 enum { UNCLAIMED = -1, ANOTHER_DEVICES = -2 };

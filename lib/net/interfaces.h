@@ -6,7 +6,7 @@
 
 #include <net/if.h>
 
-#include "lib/tree.h"
+#include "lib/sysfs/tree.h"
 
 #define NET_CLASS "class/net"
 #define BYTES_PER_MEGABIT 125000

@@ -1,6 +1,6 @@
 #include "lib/net/statistics.h"
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 static const struct statistic_name mlx5[] = {
     {"rx_prio#_pause", PAUSE_FRAMES_IN},

@@ -1,7 +1,7 @@
 /* The ethtool statistics that matter to RoCE, and what each driver calls them. */
 #pragma once
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 enum statistic {
     /* By priority, or for the whole link. Time is in microseconds. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 #define MAIN_ADDRESS 0x50
 #define SFP_DIAGNOSTICS_ADDRESS 0x51

@@ -1,7 +1,7 @@
 /* Decodes the memory of a pluggable module: SFF-8472 (SFP), SFF-8636 (QSFP) and CMIS (QSFP-DD, OSFP and later). */
 #pragma once
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 #define MAX_MODULE_LANES 8
 #define MODULE_TEXT_LENGTH 16

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "lib/log.h"
-#include "lib/port_counters.h"
-#include "lib/units.h"
+#include "lib/rdma/port_counters.h"
+#include "lib/util/log.h"
+#include "lib/util/units.h"
 
 /* Longer than the kernel caches a driver's counters. */
 #define QUIET_WINDOW (20 * MILLISECOND)

@@ -1,8 +1,8 @@
 /* Whether anyone else is using a device, or another function of its card, which shares its PCIe link. */
 #pragma once
 
-#include "lib/device.h"
 #include "lib/probe/report.h"
+#include "lib/rdma/device.h"
 
 /* Zeroed, it is empty. */
 struct card {

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "lib/clock.h"
-#include "lib/log.h"
+#include "lib/util/clock.h"
+#include "lib/util/log.h"
 
 #define KIB ((size_t)1024)
 /* Room for the queues, which hardware drivers pin too. */

@@ -4,7 +4,7 @@
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define WORD_BITS (sizeof(long) * CHAR_BIT)
 /* The kernel takes one bit fewer than it is told. */

@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "lib/device.h"
+#include "lib/rdma/device.h"
 
 /* As many as any kernel is built for. */
 #define MOST_CPUS 8192

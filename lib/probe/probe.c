@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "lib/log.h"
-#include "lib/pcie.h"
+#include "lib/node/pcie.h"
 #include "lib/probe/card.h"
+#include "lib/probe/lock.h"
 #include "lib/probe/placement.h"
 #include "lib/probe/transfer.h"
-#include "lib/probe/turn.h"
+#include "lib/util/log.h"
 
 #define SMALLEST_MESSAGE ((size_t)2)
 #define TURN_RETRY (10 * MILLISECOND)

@@ -1,9 +1,9 @@
 /* Measures what a port can move to itself, if nobody else is using it. Holds nothing afterwards. */
 #pragma once
 
-#include "lib/clock.h"
-#include "lib/device.h"
 #include "lib/probe/report.h"
+#include "lib/rdma/device.h"
+#include "lib/util/clock.h"
 
 /* Enough for some thirty ports that all come at once. */
 #define LONGEST_WAIT_FOR_TURN (20 * SECOND)

@@ -1,7 +1,7 @@
 /* What a probe of one port found, or why it found nothing. Plain data, which may be copied through a pipe. */
 #pragma once
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 enum probe_status {
     PROBE_OK,

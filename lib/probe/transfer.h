@@ -1,8 +1,8 @@
 /* The timed parts of a probe. */
 #pragma once
 
-#include "lib/clock.h"
 #include "lib/probe/loopback.h"
+#include "lib/util/clock.h"
 
 /* Asked every few milliseconds. To stop the run, it ends the report and returns false. */
 struct lookout {

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define LIBRARY "libibverbs.so.1"
 #define VERBS_CLASS "class/infiniband_verbs"

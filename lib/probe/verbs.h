@@ -6,8 +6,8 @@
 
 #include <infiniband/verbs.h>
 
-#include "lib/device.h"
 #include "lib/probe/report.h"
+#include "lib/rdma/device.h"
 
 /* Each with the version of its symbol. Posting and polling are inline in the header, and need none. */
 #define VERBS_FUNCTIONS(X)                                                                                             \

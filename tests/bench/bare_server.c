@@ -4,7 +4,7 @@
 #include <microhttpd.h>
 #include <stdio.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 static enum MHD_Result answer(void *response, struct MHD_Connection *connection, UNUSED const char *path,
                               UNUSED const char *method, UNUSED const char *version, UNUSED const char *upload,

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 #define LARGEST_RESPONSE ((size_t)64 << 20)
 

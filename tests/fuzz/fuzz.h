@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* The text of /proc/PID/cgroup, parts of which any user chooses. */
-#include "lib/workload.h"
+#include "lib/node/workload.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 #include <gnutls/gnutls.h>
 
 #include "daemon/web/headers.h"
-#include "lib/text.h"
+#include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool accepts_gzip_between(const char *before, const char *header, const char *after)

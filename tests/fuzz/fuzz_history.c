@@ -1,6 +1,6 @@
 #include "daemon/health/health.h"
 #include "daemon/health/history_json.h"
-#include "daemon/health/json.h"
+#include "lib/util/json.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Whatever is loaded lies in the past, and can be judged: on a node with no device, as gone. */

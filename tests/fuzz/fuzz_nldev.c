@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "lib/net/ethtool_netlink.h"
-#include "lib/workload.h"
+#include "lib/node/workload.h"
 #include "tests/fuzz/fuzz.h"
 
 #define LONGEST_DATAGRAM 8192

@@ -1,5 +1,5 @@
 /* The script ofed_info, and the comparison of versions. */
-#include "lib/ofed.h"
+#include "lib/node/ofed.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* Link speeds, and the tables in which AER counts come. */
-#include "lib/pcie.h"
-#include "lib/table.h"
+#include "lib/node/pcie.h"
+#include "lib/util/table.h"
 #include "tests/fuzz/fuzz.h"
 
 #define TOTAL "TOTAL_ERR_COR"

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <unistr.h>
 
-#include "lib/counter_names.h"
-#include "lib/exposition.h"
-#include "lib/port_status.h"
+#include "lib/metrics/exposition.h"
+#include "lib/rdma/counter_names.h"
+#include "lib/rdma/port_status.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_as_label(const char *text)

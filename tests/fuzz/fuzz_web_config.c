@@ -2,7 +2,7 @@
 #include <gnutls/crypto.h>
 
 #include "daemon/web/web_config.h"
-#include "lib/text.h"
+#include "lib/util/text.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Whatever was accepted, GnuTLS takes it and offers nothing old or weak. */

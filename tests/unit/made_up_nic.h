@@ -12,11 +12,11 @@
 #include <sys/ioctl.h>
 #include <sys/uio.h>
 
-/* lib/link.h has its own. */
+/* lib/rdma/link.h has its own. */
 #undef SPEED_UNKNOWN
 
 #include "lib/net/ethtool.h"
-#include "lib/nldev.h"
+#include "lib/rdma/nldev.h"
 #include "tests/unit/made_up_module.h"
 #include "tests/unit/suite.h"
 

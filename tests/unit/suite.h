@@ -3,7 +3,7 @@
 
 #include <check.h>
 
-#include "lib/base.h"
+#include "lib/util/base.h"
 
 Suite *make_suite(void);
 

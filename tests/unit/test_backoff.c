@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "lib/backoff.h"
+#include "lib/util/backoff.h"
 #include "tests/unit/suite.h"
 
 START_TEST(what_keeps_failing_is_tried_ever_more_rarely_until_the_device_recovers)

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "daemon/config/config.h"
-#include "lib/units.h"
+#include "lib/util/units.h"
 #include "tests/unit/suite.h"
 
 static void parse(struct config *config, const char *text)

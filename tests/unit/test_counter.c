@@ -1,4 +1,4 @@
-#include "lib/counter.h"
+#include "lib/metrics/counter.h"
 #include "tests/unit/suite.h"
 
 #define TOP (UINT64_C(1) << 32)

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "lib/counter_names.h"
+#include "lib/rdma/counter_names.h"
 #include "tests/unit/suite.h"
 
 #define MOST 40

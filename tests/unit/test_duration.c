@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "lib/units.h"
+#include "lib/util/units.h"
 #include "tests/unit/suite.h"
 
 START_TEST(durations_are_read_as_people_type_them)

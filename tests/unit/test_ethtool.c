@@ -4,7 +4,7 @@
 #include <ftw.h>
 
 #include "collectors/collector.h"
-#include "lib/log.h"
+#include "lib/util/log.h"
 
 #define FUNCTION(number) "devices/0000:01:00." #number
 #define DEVICE FUNCTION(0) "/infiniband/mlx5_bond_0"

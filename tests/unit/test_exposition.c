@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "lib/exposition.h"
+#include "lib/metrics/exposition.h"
 #include "tests/unit/suite.h"
 
 static const struct family per_port = {PER_PORT, COUNTER, "b_total", "Bees.", {"kind", "note"}};

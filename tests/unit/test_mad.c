@@ -1,9 +1,9 @@
 #include <errno.h>
 
-#include "lib/counter.h"
 #include "lib/mad/details.h"
 #include "lib/mad/gate.h"
 #include "lib/mad/survey.h"
+#include "lib/metrics/counter.h"
 #include "tests/unit/suite.h"
 
 START_TEST(fields_are_read_at_any_offset)

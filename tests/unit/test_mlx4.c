@@ -1,4 +1,4 @@
-#include "lib/mlx4.h"
+#include "lib/node/mlx4.h"
 #include "tests/unit/suite.h"
 
 START_TEST(left_to_itself_a_driver_covers_twice_the_ram_within_its_bounds)

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "lib/nldev.h"
+#include "lib/rdma/nldev.h"
 #include "tests/unit/suite.h"
 
 START_TEST(a_dump_that_fails_half_way_is_an_error)

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "lib/ofed.h"
+#include "lib/node/ofed.h"
 #include "tests/unit/suite.h"
 
 START_TEST(the_version_is_what_the_script_would_print)

@@ -1,4 +1,4 @@
-#include "lib/pace.h"
+#include "lib/util/pace.h"
 #include "tests/unit/suite.h"
 
 static unsigned times_due(usec_t interval)

@@ -1,4 +1,4 @@
-#include "lib/pcie.h"
+#include "lib/node/pcie.h"
 #include "tests/unit/suite.h"
 
 static double gigabits(double bytes)

@@ -6,11 +6,11 @@
 #include <sys/syscall.h>
 
 #include "daemon/commands/probe_output.h"
-#include "lib/pcie.h"
+#include "lib/node/pcie.h"
 #include "lib/probe/address.h"
 #include "lib/probe/card.h"
+#include "lib/probe/lock.h"
 #include "lib/probe/placement.h"
-#include "lib/probe/turn.h"
 #include "tests/unit/suite.h"
 
 #define GIGABIT (1e9 / 8)

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "lib/link.h"
+#include "lib/rdma/link.h"
 #include "tests/unit/suite.h"
 
 START_TEST(data_rates_allow_for_the_encoding)

@@ -1,8 +1,8 @@
 /* Most telling under ThreadSanitizer. */
 #include <pthread.h>
 
-#include "lib/exposition.h"
-#include "lib/store.h"
+#include "lib/metrics/exposition.h"
+#include "lib/metrics/store.h"
 #include "tests/unit/suite.h"
 
 #define WRITERS 4

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistr.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 #include "tests/unit/suite.h"
 
 static void expect_clean(const char *text, const char *expected)

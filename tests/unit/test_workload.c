@@ -1,4 +1,4 @@
-#include "lib/workload.h"
+#include "lib/node/workload.h"
 #include "tests/unit/suite.h"
 
 #define POD "0f6b1c52-7d1e-4c0a-9a37-5be2d8c41e90"

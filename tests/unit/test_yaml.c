@@ -1,6 +1,6 @@
 #include "daemon/config/yaml.h"
-#include "lib/flag.h"
-#include "lib/text.h"
+#include "lib/util/flag.h"
+#include "lib/util/text.h"
 #include "tests/unit/suite.h"
 
 struct sample {

@@ -6,8 +6,8 @@
 #include "daemon/health/judge.h"
 #include "daemon/web/status/html.h"
 #include "daemon/web/status/ports.h"
-#include "lib/real.h"
-#include "lib/units.h"
+#include "lib/util/real.h"
+#include "lib/util/units.h"
 
 /* The rest are folded away, so that the ports stay within reach. */
 #define FINDINGS_IN_VIEW 8

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "lib/text.h"
+#include "lib/util/text.h"
 
 static void add_escaped(struct buffer *out, const char *text)
 {

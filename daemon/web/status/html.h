@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/health/catalog.h"
-#include "lib/buffer.h"
+#include "lib/util/buffer.h"
 
 /*
  * Appends `markup`, with each $ replaced by the next argument, a string. That is cleaned and escaped, so it stays text

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "daemon/web/status/html.h"
-#include "lib/real.h"
-#include "lib/units.h"
+#include "lib/util/real.h"
+#include "lib/util/units.h"
 
 #define PLOT_HEIGHT 40
 

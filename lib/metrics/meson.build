@@ -1,0 +1,5 @@
+lib_sources += files(
+  'counter.c',
+  'exposition.c',
+  'metric.c',
+)

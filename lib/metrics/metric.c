@@ -1,0 +1,98 @@
+#include "lib/metrics/metric.h"
+
+#include <math.h>
+
+#include "lib/util/text.h"
+
+/* Label values lie one after another, each terminated. Clean text has no control character, so one can mark. */
+static const char absent[] = "\1";
+
+const char *sample_device(const struct block *block, const struct sample *sample)
+{
+    return sample->family->subject == PER_NODE ? NULL : block->text + sample->device;
+}
+
+void sample_labels(const struct block *block, const struct sample *sample, const char *values[MAX_LABELS])
+{
+    const char *text = block->text + sample->labels;
+
+    for (size_t i = 0; sample->family->labels[i]; i++) {
+        values[i] = *text == *absent ? NULL : text;
+        text += strlen(text) + 1;
+    }
+}
+
+const char *sample_label(const struct block *block, const struct sample *sample, const char *label)
+{
+    const char *values[MAX_LABELS] = {0};
+
+    sample_labels(block, sample, values);
+    for (size_t i = 0; sample->family->labels[i]; i++)
+        if (equal(sample->family->labels[i], label))
+            return values[i];
+    return NULL;
+}
+
+static uint32_t add_string(struct builder *builder, const char *text)
+{
+    uint32_t offset = (uint32_t)builder->text.size;
+
+    text_add_clean(&builder->text, text);
+    buffer_add(&builder->text, "", 1);
+    return offset;
+}
+
+void builder_set_device(struct builder *builder, const char *device)
+{
+    builder->device = add_string(builder, device);
+}
+
+void builder_add(struct builder *builder, const struct family *family, struct value value, const char *const *labels)
+{
+    const struct sample sample = {
+        .family = family,
+        .value = value,
+        .device = builder->device,
+        .labels = (uint32_t)builder->text.size,
+        .port = family->subject == PER_PORT ? builder->port : NO_PORT,
+    };
+
+    if (value.is_real && !isfinite(value.real))
+        return;
+    for (size_t i = 0; family->labels[i]; i++)
+        if (labels && labels[i])
+            add_string(builder, labels[i]);
+        else
+            buffer_add(&builder->text, absent, sizeof(absent));
+    buffer_add(&builder->samples, &sample, sizeof(sample));
+}
+
+struct block *builder_seal(struct builder *builder, const char *problem)
+{
+    uint32_t problem_offset = add_string(builder, problem);
+    struct block *block = NULL;
+
+    if (!builder->samples.failed && !builder->text.failed)
+        block = malloc(sizeof(*block) + builder->samples.size + builder->text.size);
+    if (block) {
+        char *text = (char *)block->samples + builder->samples.size;
+
+        *block = (struct block){
+            .problem = text + problem_offset,
+            .text = text,
+            .count = BUFFER_COUNT(&builder->samples, struct sample),
+        };
+        if (block->count > 0)
+            memcpy(block->samples, builder->samples.data, builder->samples.size);
+        memcpy(text, builder->text.data, builder->text.size);
+    }
+    builder->samples.size = builder->text.size = builder->device = 0;
+    builder->samples.failed = builder->text.failed = false;
+    return block;
+}
+
+void builder_done(struct builder *builder)
+{
+    buffer_done(&builder->samples);
+    buffer_done(&builder->text);
+}

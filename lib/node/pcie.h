@@ -1,0 +1,40 @@
+/* PCIe links and their arithmetic. Rates are bytes per second in one direction, after the line encoding. */
+#pragma once
+
+#include "lib/sysfs/tree.h"
+
+struct device;
+
+/* Either is 0 where it is unknown. */
+struct pcie_link {
+    double lane_rate;
+    unsigned lanes;
+};
+
+struct pcie_links {
+    struct pcie_link now, max; /* the adapter's own link, and what the adapter could do in any slot */
+    /* The narrowest link on the way to the root: as it is, and if each trained to what both its ends can do. */
+    struct pcie_link path_now, path_max;
+};
+
+/* 0 if unknown. */
+static inline double pcie_rate(struct pcie_link link)
+{
+    return link.lane_rate * link.lanes;
+}
+
+/* The part of a rate that is left for data, after packet headers and flow control. */
+double pcie_usable_rate(double rate);
+
+/* The rate of one lane, from "16.0 GT/s PCIe" or the older "16 GT/s". 0 for "Unknown" and anything else. */
+double pcie_parse_speed(const char *text);
+
+/* Whether a name is a PCI function's, such as 0000:3b:00.0. */
+bool is_pci_address(const char *name);
+
+/*
+ * Reads a dozen files and some configuration registers, but sends no firmware command. A virtual function has the links
+ * of its physical one. -EOPNOTSUPP for a device that is not on PCIe, that does not know its link, or that is suspended
+ * and would be woken by the question.
+ */
+int pcie_read_links(const struct device *device, struct pcie_links *ret);

@@ -1,0 +1,11 @@
+lib_sources += files(
+  'counter_names.c',
+  'device.c',
+  'device_index.c',
+  'driver_counters.c',
+  'link.c',
+  'nldev.c',
+  'port_counters.c',
+  'port_status.c',
+  'resources.c',
+)

@@ -1,0 +1,5 @@
+lib_sources += files(
+  'folder.c',
+  'host.c',
+  'tree.c',
+)
