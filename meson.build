@@ -44,7 +44,7 @@ subdir('lib')
 subdir('collectors')
 subdir('daemon')
 
-hca_exporter = executable('hca_exporter', 'daemon/main.c', dependencies: daemon, install: true)
+hca_exporter = executable('hca_exporter', 'daemon/cli/main.c', dependencies: daemon, install: true)
 
 subdir('umad')
 subdir('packaging')

@@ -1,7 +1,7 @@
 /* Prints metrics.md from the tables of families; with any argument, one made-up sample of each family instead. */
 #include <stdio.h>
 
-#include "daemon/view.h"
+#include "daemon/poll/view.h"
 #include "lib/metrics/exposition.h"
 
 static void print_families(const struct family *families, size_t count)

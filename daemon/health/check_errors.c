@@ -1,8 +1,8 @@
 /* The checks on what a port's counters have counted. */
 #include <stdio.h>
 
+#include "daemon/health/history/trends.h"
 #include "daemon/health/judge.h"
-#include "daemon/health/trends.h"
 #include "lib/util/units.h"
 
 static void check_flaps(const struct subject *s)

@@ -1,8 +1,8 @@
 /* The checks on a port's state and rate. */
 #include <stdio.h>
 
+#include "daemon/health/history/trends.h"
 #include "daemon/health/judge.h"
-#include "daemon/health/trends.h"
 #include "lib/util/units.h"
 
 /* Rates that ought to be equal may have been rounded differently. */

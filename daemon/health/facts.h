@@ -8,7 +8,7 @@
 #include <math.h>
 
 #include "daemon/health/catalog.h"
-#include "daemon/view.h"
+#include "daemon/poll/view.h"
 
 static inline bool is_known(double number)
 {

@@ -1,7 +1,7 @@
 #include "daemon/health/health.h"
 
+#include "daemon/health/history/trends.h"
 #include "daemon/health/presence.h"
-#include "daemon/health/trends.h"
 #include "lib/util/units.h"
 
 /* Large nodes can take this long to get as far as starting services. */

@@ -1,7 +1,7 @@
 /* The one verdict on the node, and its reasons. It does no input or output, and reads no clock. */
 #pragma once
 
-#include "daemon/health/history.h"
+#include "daemon/health/history/history.h"
 
 enum standing {
     STANDING_RAISED,

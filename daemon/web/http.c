@@ -4,7 +4,7 @@
 #include <gnutls/abstract.h>
 #include <sys/socket.h>
 
-#include "daemon/timer.h"
+#include "daemon/poll/timer.h"
 #include "daemon/web/bodies.h"
 #include "daemon/web/guard.h"
 #include "daemon/web/listen.h"

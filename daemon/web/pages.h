@@ -3,7 +3,7 @@
 
 #include <microhttpd.h>
 
-#include "daemon/view.h"
+#include "daemon/poll/view.h"
 
 #define MAX_PAGES 8
 

@@ -5,9 +5,9 @@
 #include <gnutls/crypto.h>
 #include <stdio.h>
 
-#include "daemon/timer.h"
+#include "daemon/poll/background.h"
+#include "daemon/poll/timer.h"
 #include "daemon/web/clients.h"
-#include "daemon/web/errand.h"
 #include "lib/util/log.h"
 #include "lib/util/text.h"
 

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "daemon/timer.h"
-#include "daemon/web/errand.h"
+#include "daemon/poll/background.h"
+#include "daemon/poll/timer.h"
 #include "lib/util/log.h"
 
 /* Reading the files, unlike inotify, also works on NFS and through the links that Kubernetes swaps. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/health/health.h"
-#include "daemon/scheduler.h"
+#include "daemon/poll/scheduler.h"
 #include "daemon/web/http.h"
 #include "daemon/web/pages.h"
 #include "daemon/web/status/status.h"

@@ -1,5 +1,5 @@
 #include "daemon/health/health.h"
-#include "daemon/health/history_json.h"
+#include "daemon/health/history/json.h"
 #include "lib/util/json.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "daemon/health/health.h"
-#include "daemon/health/history_json.h"
+#include "daemon/health/history/json.h"
 #include "tests/unit/suite.h"
 
 #define STEP (5 * SECOND)

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "daemon/cadence.h"
+#include "daemon/poll/cadence.h"
 #include "tests/unit/suite.h"
 
 #define INTERVAL (5 * SECOND)

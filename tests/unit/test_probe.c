@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
-#include "daemon/commands/probe_output.h"
+#include "daemon/cli/commands/probe_output.h"
 #include "lib/node/pcie.h"
 #include "lib/probe/address.h"
 #include "lib/probe/card.h"

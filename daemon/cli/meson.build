@@ -1,0 +1,6 @@
+daemon_sources += files(
+  'arguments.c',
+  'help.c',
+  'settings.c',
+)
+subdir('commands')

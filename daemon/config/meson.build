@@ -1,0 +1,6 @@
+daemon_sources += files(
+  'config.c',
+  'selector.c',
+  'values.c',
+  'yaml.c',
+)

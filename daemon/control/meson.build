@@ -1,0 +1,4 @@
+daemon_sources += files(
+  'control.c',
+  'monitor.c',
+)

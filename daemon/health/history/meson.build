@@ -1,0 +1,6 @@
+daemon_sources += files(
+  'history.c',
+  'json.c',
+  'state.c',
+  'trends.c',
+)

@@ -1,0 +1,120 @@
+#include "daemon/health/history/state.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "lib/util/file.h"
+#include "lib/util/log.h"
+#include "lib/util/real.h"
+
+/* For a recording that does not say how long its node had been up. */
+#define LONG_UPTIME (1000 * HOUR)
+#define LONGEST_UPTIME_SECONDS 1e10
+
+void state_init(struct state *state, const char *directory, const struct host *host)
+{
+    char value[VALUE_SIZE];
+    double uptime = 0;
+
+    *state = (struct state){.directory = directory, .lock = -1};
+    if (directory)
+        snprintf(state->path, sizeof(state->path), "%s/history.json", directory);
+    if (tree_read(&host->proc, value, "sys/kernel/random/boot_id") == 0 && !value[strspn(value, "0123456789abcdef-")])
+        text_copy(state->boot_id, sizeof(state->boot_id), value);
+    if (host->live)
+        uptime = to_seconds(clock_read(CLOCK_BOOTTIME));
+    else if (tree_read(&host->proc, value, "uptime") == 0)
+        uptime = strtod(value, NULL);
+    if (!(uptime > 0 && uptime < LONGEST_UPTIME_SECONDS)) {
+        uptime = to_seconds(LONG_UPTIME);
+        state->boot_id[0] = '\0';
+    }
+    state->boot_offset = (instant)nearest(uptime * SECOND) - (instant)monotonic_now();
+}
+
+void state_done(struct state *state)
+{
+    close_descriptor(&state->lock);
+}
+
+struct moment state_now(const struct state *state)
+{
+    return (struct moment){(instant)monotonic_now() + state->boot_offset, clock_read(CLOCK_REALTIME), state->boot_id};
+}
+
+int state_lock(struct state *state, bool as_daemon)
+{
+    char path[PATH_MAX];
+
+    if (state->lock >= 0)
+        return 0;
+    if (snprintf(path, sizeof(path), "%s/history.lock", state->directory) >= (int)sizeof(path))
+        return -ENAMETOOLONG;
+    if (as_daemon && mkdir(state->directory, 0755) < 0 && errno != EEXIST)
+        return -errno;
+
+    /* Whoever can open it can hold it, so others may not even read it. */
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | (as_daemon ? O_CREAT : 0), 0600);
+    if (fd < 0)
+        return errno == ENOENT && !as_daemon ? 0 : -errno;
+
+    int r = flock(fd, LOCK_EX | LOCK_NB) < 0 ? -errno : 0;
+    if (r < 0)
+        close_descriptor(&fd);
+    else
+        remove_unfinished(state->path);
+    state->lock = fd;
+    return r;
+}
+
+int state_load(const struct state *state, struct history *history, char problem[static SENTENCE_SIZE])
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+    const struct moment moment = state_now(state);
+    struct stat status;
+
+    if (!state->directory)
+        return 0;
+    /* Opening a pipe would wait for good. */
+    int r = stat(state->path, &status) < 0 ? -errno
+            : S_ISREG(status.st_mode)      ? read_file(state->path, &text, MAX_HISTORY_SIZE)
+                                           : -EBADMSG;
+    if (r == -ENOENT || r == -ENOTDIR)
+        return 0;
+    if (r == 0)
+        r = history_decode(history, &moment, text.data, text.size);
+    if (r < 0)
+        snprintf(problem, SENTENCE_SIZE, "The history in %s is not used: %s.", state->path,
+                 r == -EBADMSG || r == -EFBIG ? "it is damaged"
+                 : r == -EPROTONOSUPPORT      ? "it is of another version"
+                                              : error_text(r));
+    return r;
+}
+
+int state_set_aside(const struct state *state)
+{
+    char aside[PATH_MAX + sizeof(".bad")];
+
+    snprintf(aside, sizeof(aside), "%s.bad", state->path);
+    return rename(state->path, aside) < 0 && errno != ENOENT ? -errno : 0;
+}
+
+int state_write(const struct state *state, const struct buffer *text)
+{
+    /* Readable by all, for `check` while the daemon is stopped. */
+    return replace_file(state->path, text->data, text->size, 0644);
+}
+
+void health_evaluate_once(struct health *health, const struct view *view, const char *directory)
+{
+    struct state state;
+
+    state_init(&state, directory, view->host);
+    (void)state_load(&state, &health->history, health->notes[NOTE_HISTORY_LOAD]);
+
+    instant now = state_now(&state).now;
+    health->single_poll = true;
+    health_begin(health, now, state.boot_id);
+    health_evaluate(health, view, now);
+}

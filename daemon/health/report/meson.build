@@ -1,0 +1,5 @@
+daemon_sources += files(
+  'json.c',
+  'log.c',
+  'text.c',
+)

@@ -1,0 +1,233 @@
+#include "daemon/health/report/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <uniwidth.h>
+
+#include "daemon/health/catalog.h"
+#include "lib/util/text.h"
+#include "lib/util/units.h"
+
+enum column { PORT, STATUS, STATE, LINK, RATE, BEST, FIRMWARE, PEER, COLUMNS };
+
+struct row {
+    const char *cells[COLUMNS];
+    enum status status;
+};
+
+struct table {
+    struct buffer rows;
+    struct names texts; /* owns the cells */
+    int widths[COLUMNS];
+};
+
+/* Nagios's words. */
+static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
+
+static enum status status_of(json_object *object, const char *key)
+{
+    return status_from_name(json_text(object, key));
+}
+
+static void add_word(struct buffer *out, const char *word, enum status status, bool colour)
+{
+    static const int colours[] = {32, 33, 31, 35};
+
+    if (colour)
+        buffer_printf(out, "\033[1;%dm%s\033[0m", colours[status], word);
+    else
+        buffer_add_text(out, word);
+}
+
+/* Nagios takes what follows a bar for performance data. */
+static void add_safely(struct buffer *out, const char *text)
+{
+    size_t start = out->size;
+
+    text_add_clean(out, text ? text : "");
+    for (size_t i = start; i < out->size; i++)
+        if (out->data[i] == '|')
+            out->data[i] = '/';
+}
+
+static int width_of(const char *text)
+{
+    return u8_strwidth((const uint8_t *)text, "UTF-8");
+}
+
+/* Joins two parts, either of which may be NULL. */
+static void set_cell(struct table *table, struct row *row, enum column column, const char *first, const char *joint,
+                     const char *second)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+
+    add_safely(&text, first);
+    buffer_add_text(&text, first && second ? joint : "");
+    add_safely(&text, second);
+    if (text.size > 0 && names_add(&table->texts, buffer_text(&text)) == 0)
+        row->cells[column] = table->texts.items[table->texts.count - 1];
+}
+
+static const char *number_text(char text[static 32], double number, const char *suffix)
+{
+    snprintf(text, 32, "%.0f%s", number, suffix);
+    return isfinite(number) ? text : NULL;
+}
+
+static void set_rate(struct table *table, struct row *row, enum column column, double rate)
+{
+    if (isfinite(rate))
+        set_cell(table, row, column, BIT_RATE_TEXT(rate), NULL, NULL);
+}
+
+/* `port` is NULL for a device that shows none. */
+static void add_row(struct table *table, json_object *device, json_object *port, enum status status)
+{
+    const char *peer = json_text(port, "peer_description"), *speed = json_text(port, "speed");
+    const char *state = json_text(port, "state");
+    struct row row = {.status = status};
+    char number[32];
+
+    /* A port that is down may have no finding, but nobody would call it OK. */
+    if (status != STATUS_HEALTHY || !state || equal(state, "Active"))
+        row.cells[STATUS] = words[status];
+    if (!peer)
+        peer = json_text(port, "peer_guid");
+    set_cell(table, &row, PORT, json_text(device, "device"), ":", number_text(number, json_number(port, "port"), ""));
+    set_cell(table, &row, STATE, state, NULL, NULL);
+    set_cell(table, &row, LINK, speed ? number_text(number, json_number(port, "lanes"), "X") : NULL, " ",
+             speed ? speed : json_text(port, "link_layer"));
+    set_rate(table, &row, RATE, json_number(port, "rate_bytes_per_second"));
+    set_rate(table, &row, BEST, json_number(port, "best_rate_bytes_per_second"));
+    set_cell(table, &row, FIRMWARE, json_text(device, "firmware"), NULL, NULL);
+    if (!peer && json_text(port, "netdev"))
+        set_cell(table, &row, PEER, "via", " ", json_text(port, "netdev"));
+    else
+        set_cell(table, &row, PEER, peer, " port ", json_text(port, "peer_port"));
+    buffer_add(&table->rows, &row, sizeof(row));
+}
+
+static void add_rows(struct table *table, json_object *device)
+{
+    size_t count = json_count(device, "ports");
+    enum status own = status_of(device, "status");
+
+    if (count == 0)
+        add_row(table, device, NULL, own);
+    for (size_t i = 0; i < count; i++) {
+        json_object *port = json_item(device, "ports", i);
+
+        add_row(table, device, port, worse_status(status_of(port, "status"), own));
+    }
+}
+
+static void add_table(struct buffer *out, json_object *verdict, bool colour)
+{
+    static const struct row heading = {{"PORT", "STATUS", "STATE", "LINK", "RATE", "BEST", "FIRMWARE", "PEER"}};
+    struct table table = {0};
+
+    buffer_add(&table.rows, &heading, sizeof(heading));
+    for (size_t i = 0; i < json_count(verdict, "devices"); i++)
+        add_rows(&table, json_item(verdict, "devices", i));
+
+    struct row *rows = BUFFER_ITEMS(&table.rows, struct row);
+    size_t count = BUFFER_COUNT(&table.rows, struct row);
+    FOREACH_N (row, rows, count)
+        for (enum column column = 0; column < COLUMNS; column++) {
+            if (!row->cells[column])
+                row->cells[column] = "-";
+            table.widths[column] = MAX(table.widths[column], width_of(row->cells[column]));
+        }
+    buffer_add_text(out, "\n");
+    FOREACH_N (row, rows, count)
+        for (enum column column = 0; column < COLUMNS; column++) {
+            add_word(out, row->cells[column], row->status, colour && row->cells[column] == words[row->status]);
+            if (column + 1 < COLUMNS)
+                buffer_printf(out, "%*s", table.widths[column] - width_of(row->cells[column]) + 2, "");
+            else
+                buffer_add_text(out, "\n");
+        }
+    buffer_done(&table.rows);
+    names_done(&table.texts);
+}
+
+/* `word` is NULL for the finding's own severity. */
+static void add_findings(struct buffer *out, json_object *verdict, const char *key, const char *word, bool colour)
+{
+    for (size_t i = 0; i < json_count(verdict, key); i++) {
+        json_object *finding = json_item(verdict, key, i);
+        enum status severity = status_of(finding, "severity");
+
+        add_word(out, word ? word : words[severity], severity, colour && !word);
+        buffer_add_text(out, " ");
+        add_safely(out, json_text(finding, "check"));
+        buffer_add_text(out, ": ");
+        add_safely(out, json_text(finding, "message"));
+        if (json_text(finding, "reason")) {
+            buffer_add_text(out, " Reason: ");
+            add_safely(out, json_text(finding, "reason"));
+        }
+        buffer_add_text(out, "\n");
+    }
+}
+
+static const char *obstacle_at(json_object *verdict, size_t index)
+{
+    const char *reason = json_text(json_item(verdict, "not_made", index), "reason");
+
+    return reason ? reason : "";
+}
+
+/* One line for each reason. */
+static void add_obstacles(struct buffer *out, json_object *verdict)
+{
+    size_t count = MIN(json_count(verdict, "not_made"), (size_t)2 * CHECK_COUNT);
+    bool listed[2 * CHECK_COUNT] = {0};
+
+    for (size_t first = 0; first < count; first++) {
+        if (listed[first])
+            continue;
+        for (size_t i = first; i < count; i++)
+            if (equal(obstacle_at(verdict, i), obstacle_at(verdict, first))) {
+                buffer_add_text(out, i == first ? "Not checked: " : ", ");
+                add_safely(out, json_text(json_item(verdict, "not_made", i), "check"));
+                listed[i] = true;
+            }
+        buffer_add_text(out, " (");
+        add_safely(out, obstacle_at(verdict, first));
+        buffer_add_text(out, ").\n");
+    }
+}
+
+static void add_line(struct buffer *out, const char *prefix, const char *text)
+{
+    if (!text)
+        return;
+    buffer_add_text(out, prefix);
+    add_safely(out, text);
+    buffer_add_text(out, "\n");
+}
+
+void verdict_render_text(json_object *verdict, bool colour, struct buffer *out)
+{
+    CLEANUP(buffer_done) struct buffer details = {0};
+    enum status status = status_of(verdict, "status");
+
+    add_word(out, words[status], status, colour);
+    add_line(out, ": ", json_text(verdict, "summary"));
+    if (json_count(verdict, "devices") > 0)
+        add_table(out, verdict, colour);
+
+    add_findings(&details, verdict, "findings", NULL, colour);
+    add_findings(&details, verdict, "pending", "Pending", colour);
+    add_findings(&details, verdict, "silenced", "Silenced", colour);
+    if (status != STATUS_UNKNOWN)
+        add_line(&details, "In doubt: ", json_text(verdict, "doubt"));
+    add_obstacles(&details, verdict);
+    for (size_t i = 0; i < json_count(verdict, "notes"); i++)
+        add_line(&details, "Note: ", json_object_get_string(json_item(verdict, "notes", i)));
+    if (json_flag(verdict, "recording"))
+        add_line(&details, "Note: ", "This is a recording or a sample, not this machine's adapters.");
+    if (details.size > 0)
+        buffer_printf(out, "\n%s", buffer_text(&details));
+}

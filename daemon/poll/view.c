@@ -1,0 +1,84 @@
+#include "daemon/poll/view.h"
+
+#include "daemon/version.h"
+#include "lib/metrics/exposition.h"
+
+enum { BUILD_INFO = VERDICT_FAMILIES, RECORDING, SUCCESS, DURATION, LAST_SUCCESS, ERRORS };
+
+const struct family exporter_families[] = {
+    [FAMILY_CHECK_STATUS] = {PER_NODE,
+                             GAUGE,
+                             "hca_check_status",
+                             "One health check: 0 healthy, 1 warning, 2 critical. Absent where it does not "
+                             "apply or cannot be made.",
+                             {"check", "device", "port"}},
+    [FAMILY_VERDICT] = {PER_NODE, GAUGE, "hca_check_verdict",
+                        "The verdict on the node: 0 healthy, 1 warning, 2 critical, 3 could not tell."},
+    [FAMILY_CONFIG_LOADED] = {PER_NODE, GAUGE, "hca_exporter_config_last_reload_successful",
+                              "0 while the configuration file is bad and an earlier one is in use."},
+    [BUILD_INFO] = {PER_NODE, GAUGE, "hca_exporter_build_info", "The exporter's version.", {"version", "revision"}},
+    [RECORDING] = {PER_NODE, GAUGE, "hca_exporter_recording",
+                   "1 if the values come from a recording or a sample tree, and not from this machine."},
+    [SUCCESS] = {PER_NODE,
+                 GAUGE,
+                 "hca_collector_success",
+                 "0 if the last poll could read nothing, or is stuck and its samples are withdrawn.",
+                 {"collector", "device"}},
+    [DURATION] = {PER_NODE,
+                  GAUGE,
+                  "hca_collector_duration_seconds",
+                  "How long the last finished poll took.",
+                  {"collector", "device"}},
+    [LAST_SUCCESS] = {PER_NODE,
+                      GAUGE,
+                      "hca_collector_last_success_timestamp_seconds",
+                      "When the samples were read, in Unix time. Scrapes are answered from memory.",
+                      {"collector", "device"}},
+    [ERRORS] = {PER_NODE,
+                COUNTER,
+                "hca_collector_errors_total",
+                "Readings lost to a missing, unreadable or malformed source.",
+                {"collector", "device"}},
+};
+const size_t exporter_family_count = LENGTH(exporter_families);
+
+static void describe(struct builder *builder, const struct report *report)
+{
+    const char *const *labels = LABELS(collectors[report->collector]->name, report->device);
+    const struct outcome *outcome = &report->outcome;
+
+    builder_add(builder, &exporter_families[SUCCESS], COUNT(!outcome->failed), labels);
+    builder_add(builder, &exporter_families[ERRORS], COUNT(outcome->errors), labels);
+    if (report->block)
+        builder_add(builder, &exporter_families[DURATION], REAL(to_seconds(outcome->duration)), labels);
+    if (outcome->succeeded_at)
+        builder_add(builder, &exporter_families[LAST_SUCCESS],
+                    REAL(to_seconds(outcome->succeeded_at / MILLISECOND * MILLISECOND)), labels);
+}
+
+int view_render(const struct view *view, collector_set selection, struct buffer *out)
+{
+    CLEANUP(builder_done) struct builder builder = {0};
+    AUTO_FREE const struct block **blocks = calloc(view->count + 2, sizeof(*blocks));
+    size_t count = 0;
+
+    if (!blocks)
+        return -ENOMEM;
+    builder_add(&builder, &exporter_families[BUILD_INFO], COUNT(1), LABELS(VERSION, REVISION));
+    builder_add(&builder, &exporter_families[RECORDING], COUNT(!view->host->live), NULL);
+    FOREACH_N (report, view->reports, view->count) {
+        if (!(selection & COLLECTOR_BIT(report->collector)))
+            continue;
+        describe(&builder, report);
+        if (report->block)
+            blocks[count++] = report->block;
+    }
+
+    AUTO_FREE struct block *own = builder_seal(&builder, "");
+    if (!own)
+        return -ENOMEM;
+    blocks[count++] = own;
+    if (view->verdict)
+        blocks[count++] = view->verdict;
+    return exposition_render(out, blocks, count);
+}

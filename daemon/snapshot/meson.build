@@ -1,0 +1,4 @@
+daemon_sources += files(
+  'copy.c',
+  'recorder.c',
+)

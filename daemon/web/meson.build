@@ -1,0 +1,16 @@
+daemon_sources += files(
+  'bodies.c',
+  'clients.c',
+  'guard.c',
+  'headers.c',
+  'http.c',
+  'listen.c',
+  'pages.c',
+  'passwords.c',
+  'renewal.c',
+  'routes.c',
+  'tls.c',
+  'tls_settings.c',
+  'web_config.c',
+)
+subdir('status')
