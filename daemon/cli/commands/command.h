@@ -1,4 +1,4 @@
-/* What a command is. daemon/commands/meson.build lists them; the first runs when none is named. */
+/* What a command is. meson.build beside this file lists them; the first runs when none is named. */
 #pragma once
 
 #include "daemon/poll/job.h"
