@@ -103,7 +103,7 @@ struct block *instance_run(struct instance *instance, struct collection *c)
     if (allocate_state(instance, device ? device->port_count : 0) < 0)
         return NULL;
     c->state = instance->state;
-    c->now = monotonic_now();
+    c->builder->read_at = c->now = monotonic_now();
     if (device)
         builder_set_device(c->builder, device->name);
     if (!device || (device_is_present(device) && collector_suits(collector, device))) {

@@ -56,6 +56,11 @@ struct collector {
 
 #define FAMILIES(table) .families = (table), .family_count = LENGTH(table)
 
+/* Gives a row of `families` a symbol, its own name, for the checks. A reader declares it with USES_FAMILIES(). */
+#define SHARE_FAMILY(symbol, row) const struct family *const symbol = &families[row]
+#define USES_FAMILIES(...) extern const family_pointer __VA_ARGS__
+typedef const struct family *family_pointer;
+
 /* Every collector, in the order in which a device's are run. */
 extern const struct collector *const collectors[];
 extern const size_t collector_count;
@@ -77,6 +82,15 @@ static inline void emit(struct collection *c, const struct family *family, struc
                         const char *const *labels)
 {
     builder_add(c->builder, family, value, labels);
+}
+
+/* The same with the number or enum that a label spells out, so that no reader has to parse it back. */
+static inline void emit_keyed(struct collection *c, const struct family *family, int key, struct value value,
+                              const char *const *labels)
+{
+    c->builder->key = key;
+    emit(c, family, value, labels);
+    c->builder->key = 0;
 }
 
 /* A label that is left out rather than empty. */

@@ -50,6 +50,15 @@ static const struct family families[] = {
                      {"traffic", "errors"}},
 };
 
+SHARE_FAMILY(hca_port_receive_bytes_total, RECEIVE_DATA);
+SHARE_FAMILY(hca_port_transmit_bytes_total, TRANSMIT_DATA);
+SHARE_FAMILY(hca_port_symbol_errors_total, SYMBOL_ERRORS);
+SHARE_FAMILY(hca_port_link_error_recoveries_total, LINK_RECOVERIES);
+SHARE_FAMILY(hca_port_link_downed_total, LINK_DOWNED);
+SHARE_FAMILY(hca_port_receive_errors_total, RECEIVE_ERRORS);
+SHARE_FAMILY(hca_port_local_link_integrity_errors_total, LINK_INTEGRITY_ERRORS);
+SHARE_FAMILY(hca_port_saturated, SATURATED);
+
 /* Polls of an active port without an answer from its agent, after which traffic is taken from sysfs. */
 #define MISSES_BEFORE_FALLBACK 3
 
@@ -255,7 +264,8 @@ static void emit_tallies(struct collection *c, struct port *port, bool wide_erro
         emit(c, &families[which], total <= UINT64_MAX / unit ? COUNT(total * unit) : REAL((double)total * (double)unit),
              NULL);
         if (tally->can_stick && !wide_errors_will_catch_up)
-            emit(c, &families[SATURATED], COUNT(tally->is_stuck), LABELS(port_counter_files[which].name));
+            emit_keyed(c, &families[SATURATED], (int)which, COUNT(tally->is_stuck),
+                       LABELS(port_counter_files[which].name));
     }
     if (traffic != NO_SOURCE || errors != NO_SOURCE)
         emit(c, &families[SOURCE_INFO], COUNT(1), LABELS(source_names[traffic], source_names[errors]));

@@ -4,16 +4,21 @@
 /* Of all this only the description is likely to change while the device exists. */
 #define POLLS_BETWEEN_READINGS 12
 
+enum { INFO, IS_VIRTUAL };
 enum { DRIVER, FIRMWARE, BOARD_ID, HCA_TYPE, NODE_GUID, PCI_ADDRESS, NUMA_NODE, FUNCTION, IMAGE_GUID, DESCRIPTION };
 
 static const struct family families[] = {
-    {PER_DEVICE,
-     GAUGE,
-     "hca_device_info",
-     "The adapter's identity and firmware. Its function is physical, virtual or subdevice.",
-     {"driver", "firmware", "board_id", "hca_type", "node_guid", "pci_address", "numa_node", "function",
-      "sys_image_guid", "description"}},
+    [INFO] = {PER_DEVICE,
+              GAUGE,
+              "hca_device_info",
+              "The adapter's identity and firmware. Its function is physical, virtual or subdevice.",
+              {"driver", "firmware", "board_id", "hca_type", "node_guid", "pci_address", "numa_node", "function",
+               "sys_image_guid", "description"}},
+    [IS_VIRTUAL] = {PER_DEVICE, FACT, "device_is_virtual"},
 };
+
+SHARE_FAMILY(hca_device_info, INFO);
+SHARE_FAMILY(fact_device_is_virtual, IS_VIRTUAL);
 
 static const char *const files[MAX_LABELS] = {
     [FIRMWARE] = "fw_ver",     [BOARD_ID] = "board_id",         [HCA_TYPE] = "hca_type",
@@ -78,7 +83,8 @@ static void collect(struct collection *c)
                        : device->is_virtual        ? "virtual"
                        : labels[PCI_ADDRESS]       ? "physical"
                                                    : NULL;
-    emit(c, &families[0], COUNT(1), labels);
+    emit(c, &families[INFO], COUNT(1), labels);
+    emit(c, &families[IS_VIRTUAL], COUNT(device->is_virtual || device_is_subdevice(device)), NULL);
 }
 
 const struct collector device_collector = {

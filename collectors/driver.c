@@ -43,6 +43,12 @@ static const struct family families[] = {
                 "The node's RAM, to compare with what an adapter can register."},
 };
 
+SHARE_FAMILY(hca_driver_info, INFO);
+SHARE_FAMILY(hca_driver_installed_info, INSTALLED);
+SHARE_FAMILY(hca_driver_ofed_modules_available, OFED_MODULES);
+SHARE_FAMILY(hca_pci_function_without_device, WITHOUT_DEVICE);
+SHARE_FAMILY(hca_node_memory_bytes, MEMORY);
+
 /* clang-format off */
 static const char *const modules[] = {
     /* The core. */

@@ -70,6 +70,13 @@ static const struct family families[] = {
                             "member", "error"),
 };
 
+SHARE_FAMILY(hca_port_pause_received_seconds_total, PAUSE_TIME_IN);
+SHARE_FAMILY(hca_port_pause_transmitted_seconds_total, PAUSE_TIME_OUT);
+SHARE_FAMILY(hca_port_ethernet_link_downs_total, LINK_DOWNS);
+SHARE_FAMILY(hca_port_ethernet_crc_errors_total, CRC_ERRORS);
+SHARE_FAMILY(hca_port_ethernet_symbol_errors_total, PCS_SYMBOL_ERRORS);
+SHARE_FAMILY(hca_port_ethernet_fec_uncorrectable_blocks_total, UNCORRECTABLE_BLOCKS);
+
 /* A statistic that is not listed is a sum over a bond's members, in the driver's unit. */
 static const struct treatment {
     enum combination combination;
@@ -168,10 +175,10 @@ static void collect_series(struct collection *c, const struct sweep *sweep, enum
     struct combined gauge = {0}, *counter = family->type == GAUGE ? &gauge : find_counter(c, statistic, slot, any);
     if (!counter || !combined_update(counter, parts, sweep->interfaces.count, treatment->combination, wrap_bits))
         return;
-    emit(c, family,
-         treatment->steps_per_unit > 0 ? REAL((double)counter->total / treatment->steps_per_unit)
-                                       : COUNT(counter->total),
-         LABELS(slot_names[slot]));
+    emit_keyed(c, family, (int)slot,
+               treatment->steps_per_unit > 0 ? REAL((double)counter->total / treatment->steps_per_unit)
+                                             : COUNT(counter->total),
+               LABELS(slot_names[slot]));
 
     for (size_t i = 0; treatment->member_error && i < sweep->interfaces.count; i++) {
         const struct interface *member = &sweep->interfaces.items[i];

@@ -14,7 +14,7 @@
 /* Where an M_Key protects the fabric, each Get that is ignored also sends a trap to the subnet manager. */
 #define QUIET_HOURS 6
 
-enum { BEST_RATE, BEST_LANES, ENABLED_RATE, ENABLED_LANES, CAPABILITY, PEER };
+enum { BEST_RATE, BEST_LANES, ENABLED_RATE, ENABLED_LANES, CAPABILITY, PEER, AWAITED };
 
 static const struct family families[] = {
     [BEST_RATE] = {PER_PORT, GAUGE, "hca_port_best_rate_bytes_per_second",
@@ -34,7 +34,17 @@ static const struct family families[] = {
               "hca_port_peer_info",
               "What the cable is plugged into.",
               {"peer_guid", "peer_port", "peer_description"}},
+    /* The link can be surveyed, as far as is known, and has not been yet. */
+    [AWAITED] = {PER_PORT, FACT, "port_survey_awaited"},
 };
+
+SHARE_FAMILY(hca_port_best_rate_bytes_per_second, BEST_RATE);
+SHARE_FAMILY(hca_port_best_lanes, BEST_LANES);
+SHARE_FAMILY(hca_port_enabled_rate_bytes_per_second, ENABLED_RATE);
+SHARE_FAMILY(hca_port_enabled_lanes, ENABLED_LANES);
+SHARE_FAMILY(hca_port_capability_info, CAPABILITY);
+SHARE_FAMILY(hca_port_peer_info, PEER);
+SHARE_FAMILY(fact_port_survey_awaited, AWAITED);
 
 struct port_state {
     /* About the link as it has been since its last change. */
@@ -150,6 +160,9 @@ static void collect_port(struct collection *c, struct port *port)
     ask_if_due(c, port);
     if (link->progress == KNOWN)
         emit_survey(c, &link->survey, &link->rate);
+    else if (link->progress == WANTED && c->now >= ((struct port_state *)c->port_state)->quiet_until &&
+             link->backoff.error != -EACCES)
+        emit(c, &families[AWAITED], COUNT(1), NULL);
 }
 
 const struct collector link_collector = {

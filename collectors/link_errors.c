@@ -38,6 +38,8 @@ static const struct family families[] = {
                       {"lane"}},
 };
 
+SHARE_FAMILY(hca_port_fec_uncorrectable_blocks_total, UNCORRECTABLE);
+
 static const struct row {
     enum detail detail;
     unsigned family;

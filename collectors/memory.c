@@ -16,6 +16,8 @@ static const struct family families[] = {
                   "The node's memory that is lent to an mlx5 adapter's firmware."},
 };
 
+SHARE_FAMILY(hca_device_registerable_memory_bytes, REGISTERABLE);
+
 struct state {
     uint64_t page_size, registerable;
     struct backoff backoff;

@@ -36,6 +36,9 @@ static const struct family families[] = {
                                {"bond", "member"}},
 };
 
+SHARE_FAMILY(hca_port_carrier_losses_total, CARRIER_LOSSES);
+SHARE_FAMILY(hca_port_bond_member_up, MEMBER_UP);
+
 static const char *const kind_names[] = {
     [INTERFACE_PHYSICAL] = "physical", [INTERFACE_IPOIB] = "ipoib", [INTERFACE_BOND] = "bond",
     [INTERFACE_VLAN] = "vlan",         [INTERFACE_OTHER] = "other",

@@ -31,12 +31,18 @@ static const struct family families[] = {
                           {"physical_pci_address"}},
 };
 
+SHARE_FAMILY(hca_pcie_lanes, LANES);
+SHARE_FAMILY(hca_pcie_max_lanes, MAX_LANES);
+SHARE_FAMILY(hca_pcie_path_rate_bytes_per_second, PATH_RATE);
+SHARE_FAMILY(hca_pcie_path_max_rate_bytes_per_second, PATH_MAX_RATE);
+SHARE_FAMILY(hca_pcie_errors_total, ERRORS);
+
 static const struct severity {
     const char *name, *file, *total;
 } severities[] = {
-    {"correctable", "aer_dev_correctable", "TOTAL_ERR_COR"},
-    {"nonfatal", "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL"},
-    {"fatal", "aer_dev_fatal", "TOTAL_ERR_FATAL"},
+    [PCIE_CORRECTABLE] = {"correctable", "aer_dev_correctable", "TOTAL_ERR_COR"},
+    [PCIE_NONFATAL] = {"nonfatal", "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL"},
+    [PCIE_FATAL] = {"fatal", "aer_dev_fatal", "TOTAL_ERR_FATAL"},
 };
 
 struct state {
@@ -99,7 +105,7 @@ static void collect(struct collection *c)
         emit_links(c, &state->links);
     for (size_t i = 0; i < LENGTH(severities); i++)
         if (got_optional(c, state->errors[i].result, severities[i].file))
-            emit(c, &families[ERRORS], COUNT(state->errors[i].count), LABELS(severities[i].name));
+            emit_keyed(c, &families[ERRORS], (int)i, COUNT(state->errors[i].count), LABELS(severities[i].name));
 }
 
 const struct collector pcie_collector = {

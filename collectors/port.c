@@ -1,7 +1,7 @@
 /* Whether a port is up, and how fast. */
 #include "collectors/collector.h"
 
-enum { INFO, STATE, PHYSICAL_STATE, LID, SM_LID, LANES, RATE };
+enum { INFO, STATE, PHYSICAL_STATE, LID, SM_LID, LANES, RATE, LAYER, SPEED };
 
 static const struct family families[] = {
     [INFO] = {PER_PORT,
@@ -17,7 +17,19 @@ static const struct family families[] = {
     [LANES] = {PER_PORT, GAUGE, "hca_port_lanes", "Width of the link while it is up."},
     [RATE] = {PER_PORT, GAUGE, "hca_port_rate_bytes_per_second",
               "Data rate of the link while it is up, after line encoding."},
+    [LAYER] = {PER_PORT, FACT, "port_link_layer"},
+    [SPEED] = {PER_PORT, FACT, "port_speed"},
 };
+
+SHARE_FAMILY(hca_port_info, INFO);
+SHARE_FAMILY(hca_port_state, STATE);
+SHARE_FAMILY(hca_port_physical_state, PHYSICAL_STATE);
+SHARE_FAMILY(hca_port_lid, LID);
+SHARE_FAMILY(hca_port_sm_lid, SM_LID);
+SHARE_FAMILY(hca_port_lanes, LANES);
+SHARE_FAMILY(hca_port_rate_bytes_per_second, RATE);
+SHARE_FAMILY(fact_port_link_layer, LAYER);
+SHARE_FAMILY(fact_port_speed, SPEED);
 
 static void emit_lid(struct collection *c, const struct family *family, int lid, const char *file)
 {
@@ -51,6 +63,8 @@ static void collect_port(struct collection *c, struct port *port)
         got_optional(c, r, "link_layer");
     emit(c, &families[INFO], COUNT(1),
          LABELS(if_known(link_layer), link_speed_name(rate.speed), if_known(status->netdev)));
+    emit(c, &families[LAYER], COUNT(port_link_layer(port)), NULL);
+    emit(c, &families[SPEED], COUNT(rate.speed), NULL);
 }
 
 const struct collector port_collector = {

@@ -29,6 +29,10 @@ static const struct family families[] = {
                "Payload that the probe moved, which the port's traffic counters may include in each direction."},
 };
 
+SHARE_FAMILY(hca_probe_bandwidth_bytes_per_second, BANDWIDTH);
+SHARE_FAMILY(hca_probe_ceiling_bytes_per_second, CEILING);
+SHARE_FAMILY(hca_probe_timestamp_seconds, TIMESTAMP);
+
 static usec_t interval, initial_delay;
 
 static const char *parse_interval(const char *text, void *target)

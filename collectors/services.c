@@ -10,7 +10,7 @@
 #define MAX_UNITS 256
 #define GLOB_CHARACTERS "*?["
 
-enum { STATE, MEMLOCK };
+enum { STATE, MEMLOCK, MEMLOCK_READ };
 
 static const struct family families[] = {
     [STATE] = {PER_NODE,
@@ -23,7 +23,13 @@ static const struct family families[] = {
                  "hca_service_memlock_limit_bytes",
                  "The limit on locked memory that a job launcher's unit passes on. Absent if unlimited.",
                  {"unit"}},
+    /* Tells a unit without a limit from one whose limit could not be read. */
+    [MEMLOCK_READ] = {PER_NODE, FACT, "service_memlock_read", NULL, {"unit"}},
 };
+
+SHARE_FAMILY(hca_service_state, STATE);
+SHARE_FAMILY(hca_service_memlock_limit_bytes, MEMLOCK);
+SHARE_FAMILY(fact_service_memlock_read, MEMLOCK_READ);
 
 static struct names units, launchers;
 
@@ -95,8 +101,10 @@ static void collect_unit(const struct unit *unit, void *data)
         !got(c, state->seen.count < MAX_UNITS ? names_add(&state->seen, unit->name) : -E2BIG, unit->name))
         return;
     emit(c, &families[STATE], COUNT(1), LABELS(unit->name, unit->state));
-    if (is_launcher(unit->name) && got(c, systemd_read_memlock(&state->systemd, unit, &limit), unit->name) &&
-        limit != UINT64_MAX)
+    if (!is_launcher(unit->name) || !got(c, systemd_read_memlock(&state->systemd, unit, &limit), unit->name))
+        return;
+    emit(c, &families[MEMLOCK_READ], COUNT(1), LABELS(unit->name));
+    if (limit != UINT64_MAX)
         emit(c, &families[MEMLOCK], COUNT(limit), LABELS(unit->name));
 }
 

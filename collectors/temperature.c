@@ -23,6 +23,10 @@ static const struct family families[] = {
         {PER_DEVICE, GAUGE, "hca_device_temperature_critical_celsius", "The sensor's own critical limit.", {"sensor"}},
 };
 
+SHARE_FAMILY(hca_device_temperature_celsius, CURRENT);
+SHARE_FAMILY(hca_device_temperature_warning_celsius, WARNING);
+SHARE_FAMILY(hca_device_temperature_critical_celsius, CRITICAL);
+
 static const char *const suffixes[READINGS] = {[CURRENT] = "input", [WARNING] = "max", [CRITICAL] = "crit"};
 
 struct sensor {

@@ -11,6 +11,8 @@ static void print_families(const struct family *families, size_t count)
 
     printf("| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n");
     FOREACH_N (family, families, count) {
+        if (family->type == FACT)
+            continue;
         printf("| `%s` | %s |%s", family->name, family->type == COUNTER ? "counter" : "gauge",
                subjects[family->subject]);
         for (const char *const *label = family->labels; *label; label++)

@@ -9,6 +9,7 @@
 
 #include "daemon/health/catalog.h"
 #include "daemon/poll/view.h"
+#include "lib/node/pcie.h"
 
 static inline bool is_known(double number)
 {
@@ -66,8 +67,6 @@ struct port_facts {
 
     double probe_bandwidth, probe_ceiling, probe_time;
 };
-
-enum { PCIE_NONFATAL, PCIE_FATAL, PCIE_SEVERITIES };
 
 #define MAX_SENSORS 16
 

@@ -226,9 +226,11 @@ int exposition_render(struct buffer *out, const struct block *const *blocks, siz
 
     struct line *line = lines;
     FOREACH_N (block, blocks, count)
-        for (size_t i = 0; r == 0 && i < (*block)->count; i++) {
-            *line = (struct line){*block, &(*block)->samples[i]};
-            line->subject = find_subject(&subjects, line, i > 0 ? line - 1 : NULL);
+        FOREACH_N (sample, (*block)->samples, (*block)->count) {
+            if (r < 0 || sample->family->type == FACT)
+                continue;
+            *line = (struct line){*block, sample};
+            line->subject = find_subject(&subjects, line, line > lines && line[-1].block == *block ? line - 1 : NULL);
             r = add_line(&groups, line++);
         }
     sort_groups(&groups);

@@ -55,6 +55,8 @@ void builder_add(struct builder *builder, const struct family *family, struct va
         .device = builder->device,
         .labels = (uint32_t)builder->text.size,
         .port = family->subject == PER_PORT ? builder->port : NO_PORT,
+        .key = builder->key,
+        .read_at = builder->read_at,
     };
 
     if (value.is_real && !isfinite(value.real))

@@ -7,7 +7,8 @@
 #define MAX_LABELS 12
 #define NO_PORT (-1)
 
-enum metric_type { COUNTER, GAUGE };
+/* A FACT is for the health checks and the commands alone: it is never exported, and has no help. */
+enum metric_type { COUNTER, GAUGE, FACT };
 
 /* Which of the labels `device` and `port` come before a family's own. */
 enum metric_subject { PER_NODE, PER_DEVICE, PER_PORT };
@@ -44,6 +45,8 @@ struct sample {
     struct value value;
     uint32_t device, labels; /* offsets into the block's text */
     int port;
+    int key;        /* what its labels say, as the number or enum that the collector had; otherwise 0 */
+    usec_t read_at; /* monotonic */
 };
 
 /* How the poll that made a block went. */
@@ -73,7 +76,9 @@ void sample_labels(const struct block *block, const struct sample *sample, const
 struct builder {
     struct buffer samples, text;
     uint32_t device;
-    int port;
+    /* Given to the samples that follow. */
+    int port, key;
+    usec_t read_at;
 };
 
 /* Whom the samples that follow are about. */

@@ -5,6 +5,8 @@
 
 struct device;
 
+enum pcie_severity { PCIE_CORRECTABLE, PCIE_NONFATAL, PCIE_FATAL, PCIE_SEVERITIES };
+
 /* Either is 0 where it is unknown. */
 struct pcie_link {
     double lane_rate;
