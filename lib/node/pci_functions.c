@@ -1,6 +1,6 @@
 #include "lib/node/pci_functions.h"
 
-#include "lib/node/pcie.h"
+#include "lib/sysfs/pci.h"
 
 #define FUNCTIONS "bus/pci/devices"
 

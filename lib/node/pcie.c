@@ -1,7 +1,6 @@
 #include "lib/node/pcie.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 
 #include "lib/rdma/device.h"
 
@@ -28,13 +27,6 @@ double pcie_parse_speed(const char *text)
         if (starts_with(text, speed->name) || starts_with(text, speed->old_name))
             return speed->bits_per_second / 8;
     return 0;
-}
-
-bool is_pci_address(const char *name)
-{
-#define HEX "[0-9a-f]"
-    /* A domain has four digits or more. */
-    return fnmatch("*" HEX HEX HEX HEX ":" HEX HEX ":" HEX HEX ".[0-7]", name, 0) == 0;
 }
 
 /* `which` is "current" or "max". */

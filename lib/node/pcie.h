@@ -1,7 +1,7 @@
 /* PCIe links and their arithmetic. Rates are bytes per second in one direction, after the line encoding. */
 #pragma once
 
-#include "lib/sysfs/tree.h"
+#include "lib/sysfs/pci.h"
 
 struct device;
 
@@ -30,9 +30,6 @@ double pcie_usable_rate(double rate);
 
 /* The rate of one lane, from "16.0 GT/s PCIe" or the older "16 GT/s". 0 for "Unknown" and anything else. */
 double pcie_parse_speed(const char *text);
-
-/* Whether a name is a PCI function's, such as 0000:3b:00.0. */
-bool is_pci_address(const char *name);
 
 /*
  * Reads a dozen files and some configuration registers, but sends no firmware command. A virtual function has the links

@@ -37,9 +37,9 @@ static void tell_progress(const struct run *run, enum probe_stage stage)
 
 static bool is_active(struct probe_report *report, int state)
 {
-    return state >= PORT_ACTIVE ||
+    return state_is_active(state) ||
            probe_end(report, PROBE_PORT_DOWN,
-                     state >= PORT_INIT ? "the link is up, but the port is not active" : "the port is down");
+                     link_is_up(state, -1) ? "the link is up, but the port is not active" : "the port is down");
 }
 
 static bool is_eligible(struct port *port, struct probe_report *report)

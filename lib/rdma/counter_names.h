@@ -1,7 +1,7 @@
 /* Metric names for driver counters, whose own names can be anything. docs/counters.md states the rules. */
 #pragma once
 
-#include "lib/rdma/driver_counters.h"
+#include "lib/rdma/counter_set.h"
 
 #define METRIC_STEM_SIZE 160
 #define MAX_DRIVER_FAMILIES 16384

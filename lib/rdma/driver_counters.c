@@ -4,7 +4,7 @@
 #include <search.h>
 
 #include "lib/rdma/counter_names.h"
-#include "lib/rdma/device.h"
+#include "lib/rdma/device_query.h"
 
 /* The kernel caches a set for 10 ms, give or take a jiffy. */
 #define SURELY_CACHED (5 * MILLISECOND)

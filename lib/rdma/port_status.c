@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "lib/rdma/device.h"
+#include "lib/rdma/device_query.h"
 
 /* Polls between readings of what changes only with the link: where flaps are counted, and where they are not. */
 #define SLOW_REREAD 60
@@ -60,7 +60,7 @@ bool port_is_representor(struct port *port)
 
 bool port_is_up(const struct port_status *status)
 {
-    return status->state >= 0 ? status->state >= PORT_INIT : status->physical_state == PHYSICAL_LINK_UP;
+    return link_is_up(status->state, status->physical_state);
 }
 
 bool lid_is_unicast(int lid)

@@ -7,56 +7,8 @@
  */
 #pragma once
 
-#include "lib/net/interfaces.h"
-#include "lib/rdma/link.h"
-#include "lib/util/backoff.h"
-
-struct port;
-
-enum { PORT_DOWN = 1, PORT_INIT = 2, PORT_ARMED = 3, PORT_ACTIVE = 4 };
-enum { PHYSICAL_LINK_UP = 5 };
-
-enum link_layer { LAYER_UNKNOWN, LAYER_INFINIBAND, LAYER_ETHERNET };
-
-/* Each number is a negative errno where it could not be read. */
-struct port_status {
-    int state, physical_state, lid, sm_lid;
-    char netdev[IF_NAMESIZE]; /* of an Ethernet port, or empty */
-};
-
-struct port_rate {
-    double bytes_per_second; /* of data, over all active members of a bond; 0 if unknown */
-    unsigned lanes;          /* 0 if unknown */
-    enum link_speed speed;   /* InfiniBand only */
-    unsigned links;          /* that make up the rate: 1, or a bond's active members */
-};
-
-/* What is remembered between polls. */
-struct port_memory {
-    /* Rises on each sign that the link trained again or changed state. Compare it with an earlier value. */
-    uint64_t changes;
-
-    struct port_status status;
-    uint64_t status_round, details_round, details_changes;
-    struct backoff query;
-    bool netlink_worked;
-    struct interface_signs signs; /* at the last query */
-    uint64_t signs_changes;
-
-    struct port_rate rate;
-    int rate_error;
-    uint64_t rate_round, rate_changes;
-    uint64_t link_downs, link_downs_round;
-    enum link_speed true_speed;
-    uint64_t true_speed_changes;
-
-    char layer[32];
-    int layer_error;
-    uint64_t layer_round;
-
-    bool is_representor;
-    uint64_t representor_generation;
-};
+#include "lib/rdma/device_data.h"
+#include "lib/rdma/port_interfaces.h"
 
 /* As the kernel names it; empty on failure. */
 int port_read_link_layer(struct port *port, const char **ret);

@@ -1,0 +1,94 @@
+/* What one worker keeps of an RDMA device and its ports from poll to poll. device.h has the functions. */
+#pragma once
+
+#include "lib/rdma/counter_set.h"
+#include "lib/rdma/device_index.h"
+#include "lib/rdma/link.h"
+#include "lib/rdma/port_state.h"
+#include "lib/sysfs/host.h"
+#include "lib/sysfs/netdev.h"
+#include "lib/sysfs/pci.h"
+
+/* In switchdev mode a device has a port for each of its virtual functions. */
+#define MAX_PORTS 2048
+
+/* Drivers whose counters need care of their own. */
+enum vendor { VENDOR_OTHER, VENDOR_MELLANOX, VENDOR_HFI1, VENDOR_BNXT };
+
+/* Each number is a negative errno where it could not be read. */
+struct port_status {
+    int state, physical_state, lid, sm_lid;
+    char netdev[IF_NAMESIZE]; /* of an Ethernet port, or empty */
+};
+
+struct port_rate {
+    double bytes_per_second; /* of data, over all active members of a bond; 0 if unknown */
+    unsigned lanes;          /* 0 if unknown */
+    enum link_speed speed;   /* InfiniBand only */
+    unsigned links;          /* that make up the rate: 1, or a bond's active members */
+};
+
+/* What is remembered between polls. */
+struct port_memory {
+    /* Rises on each sign that the link trained again or changed state. Compare it with an earlier value. */
+    uint64_t changes;
+
+    struct port_status status;
+    uint64_t status_round, details_round, details_changes;
+    struct backoff query;
+    bool netlink_worked;
+    struct interface_signs signs; /* at the last query */
+    uint64_t signs_changes;
+
+    struct port_rate rate;
+    int rate_error;
+    uint64_t rate_round, rate_changes;
+    uint64_t link_downs, link_downs_round;
+    enum link_speed true_speed;
+    uint64_t true_speed_changes;
+
+    char layer[32];
+    int layer_error;
+    uint64_t layer_round;
+
+    bool is_representor;
+    uint64_t representor_generation;
+};
+
+struct port {
+    struct device *device;
+    int number;
+    struct folder home, counters, counters_ext;
+    struct driver_counters driver_counters;
+    struct port_memory memory;
+};
+
+struct device {
+    const struct host *host;
+    const char *name;
+    struct rounds rounds;
+    struct folder home, port_list;
+
+    /* Empty where the device has no parent, or none on PCI. */
+    char driver[NAME_MAX + 1], pci_address[PCI_ADDRESS_SIZE];
+    char physical_address[PCI_ADDRESS_SIZE]; /* of the function that a virtual one belongs to, if known */
+    enum vendor vendor;
+    bool is_virtual; /* a virtual function or sub-function */
+    uint64_t identified_generation;
+
+    struct port **ports; /* only ever appended to; see port_is_present() */
+    size_t port_count;
+    uint64_t ports_generation;
+    int ports_error;
+    struct driver_counters driver_counters;
+
+    struct nldev netlink;
+    struct backoff lookup;
+    bool has_index;
+    struct device_listing listing;
+
+    /* Kept by port_interfaces.c for one poll, so that its ports share one look. */
+    struct buffer interfaces;
+    uint64_t interfaces_round;
+    int interfaces_error;
+};
