@@ -155,17 +155,30 @@ def test_a_job_that_begins_in_mid_run_ends_it_with_no_result(rxe0):
         assert outcome(sweep) == (3, "busy")
 
 
+@contextlib.contextmanager
+def ahead_of_other_programs():
+    """This thread runs whenever it wakes, on the one CPU that the programs which it starts may use."""
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
+    try:
+        yield
+    finally:
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+        os.sched_setaffinity(0, cpus)
+
+
 def test_traffic_without_queue_pairs_counts_as_busy(rxe0):
+    """However the host stalls the guest, a burst falls between the probe's two readings, which are 20 ms apart."""
     run("ip", "link", "set", "dummy0", "mtu", "65000")
-
-    def output_beside_traffic():
-        with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire, running(BINARY, "probe") as process:
-            wire.bind(("dummy0", 0))
-            wait_for(lambda: wire.send(bytes(65000)) and process.poll() is not None, pause=0)
-            return process.stdout.read()
-
-    # On a loaded host the sender may sleep through the moment in which the probe looks.
-    wait_for(lambda: "skipped (busy): the adapter is carrying" in output_beside_traffic())
+    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as wire, ahead_of_other_programs():
+        wire.bind(("dummy0", 0))
+        for _ in range(3):
+            with running(BINARY, "probe") as process:
+                wait_for(lambda: all(wire.send(bytes(65000)) for _ in range(40)) and process.poll() is not None,
+                         pause=0.01)
+                assert "skipped (busy): the adapter is carrying" in process.stdout.read()
+    assert counter("sent_pkts") == 0
 
 
 def test_each_obstacle_is_named_and_is_no_failure(rxe0):
