@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/util/rate_limit.h"
+
 int gate_parse(const void *message, size_t size, struct mad_request *ret)
 {
     if (size != sizeof(*ret))
@@ -24,23 +26,14 @@ void gate_leave(struct gate *gate)
     gate->users--;
 }
 
-static bool spend(usec_t *drained_at, usec_t now, unsigned cost, usec_t spacing, unsigned burst)
-{
-    usec_t later = MAX(*drained_at, now) + cost * spacing;
-
-    if (later > now + burst * spacing)
-        return false;
-    *drained_at = later;
-    return true;
-}
-
 int gate_admit(struct gate *gate, const struct mad_request *request, usec_t now)
 {
     enum mad_agent agent = mad_agent_of(request->query);
     bool check_lid = agent == AGENT_PERFORMANCE && request->argument != gate->lid;
-    bool allowed = agent == AGENT_PEER ? spend(&gate->wire_drained_at, now, 1, GATE_WIRE_SPACING, GATE_WIRE_BURST)
-                                       : spend(&gate->local_drained_at, now, check_lid ? 1 + GATE_LID_COST : 1,
-                                               GATE_LOCAL_SPACING, GATE_LOCAL_BURST);
+    bool allowed = agent == AGENT_PEER
+                       ? rate_limit_spend(&gate->wire_drained_at, now, 1, GATE_WIRE_SPACING, GATE_WIRE_BURST)
+                       : rate_limit_spend(&gate->local_drained_at, now, check_lid ? 1 + GATE_LID_COST : 1,
+                                          GATE_LOCAL_SPACING, GATE_LOCAL_BURST);
 
     if (!allowed)
         return -EBUSY;
