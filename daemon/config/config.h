@@ -7,7 +7,6 @@
 
 #define MAX_RULES 1024 /* in each list */
 #define MAX_FLAPS 32
-#define MAX_PORT 65535
 
 /* Which devices or ports a rule is about. */
 struct selector {
@@ -98,6 +97,3 @@ bool pattern_is_literal(const char *pattern);
 /* `name` and `address` may be NULL. A PCI address also matches without its domain, as lspci prints it. */
 bool pattern_matches_device(const char *pattern, const char *name, const char *address);
 bool selector_matches(const struct selector *selector, const char *name, const char *address, int port);
-
-/* Splits DEVICE[:PORT] in place, and returns the port or NO_PORT. */
-int split_port(char *text);

@@ -3,9 +3,9 @@
 
 #include "lib/util/buffer.h"
 #include "lib/util/clock.h"
+#include "lib/util/target.h"
 
 #define MAX_LABELS 12
-#define NO_PORT (-1)
 
 /* A FACT is for the health checks and the commands alone: it is never exported, and has no help. */
 enum metric_type { COUNTER, GAUGE, FACT };

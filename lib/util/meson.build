@@ -5,6 +5,7 @@ lib_sources += files(
   'json.c',
   'log.c',
   'table.c',
+  'target.c',
   'text.c',
   'units.c',
 )

@@ -155,15 +155,8 @@ static int probe_device(struct session *session, const struct host *host, const 
 /* Cuts the port off DEVICE[:PORT]. */
 static int parse_operand(char *operand, const struct host *host, const struct names *devices, struct session *session)
 {
-    char *colon = names_contain(devices, operand) ? NULL : strrchr(operand, ':');
-    uint64_t port = 0;
-
-    if (colon && (text_to_u64(colon + 1, &port) < 0 || port > INT_MAX))
+    if (!names_contain(devices, operand) && (session->port = split_port(operand)) == NO_PORT && strpbrk(operand, ":/"))
         return log_failure(-EINVAL, "expected DEVICE or DEVICE:PORT, such as mlx5_0:1, not '%s'", operand);
-    if (colon) {
-        *colon = '\0';
-        session->port = (int)port;
-    }
     session->device = operand;
     if (names_contain(devices, operand))
         return 0;
