@@ -1,50 +1,69 @@
 #include "daemon/poll/background.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 
 static void run(struct work *work)
 {
-    struct errand *errand = (struct errand *)work;
+    struct background *background = (struct background *)work;
 
-    errand->run(errand->data);
+    background->run(background->data);
 }
 
-static int on_progress(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *data)
+static void finish_if_ended(struct background *background)
 {
-    struct errand *errand = data;
     eventfd_t count;
 
-    eventfd_read(fd, &count);
-    if (errand->under_way && !errand->work.busy) {
-        errand->under_way = false;
-        errand->finish(errand->data);
+    eventfd_read(workers_progress_fd(background->workers), &count);
+    if (background->under_way && !background->work.busy) {
+        background->under_way = false;
+        background->finish(background->data);
     }
+}
+
+static int on_progress(UNUSED sd_event_source *source, UNUSED int fd, UNUSED uint32_t events, void *data)
+{
+    finish_if_ended(data);
     return 0;
 }
 
-int errand_attach(struct errand *errand, sd_event *event)
+int background_attach(struct background *background, sd_event *event)
 {
-    errand->work.run = run;
-    errand->workers = workers_new(event);
-    if (!errand->workers)
+    background->work.run = run;
+    background->workers = workers_new(event);
+    if (!background->workers)
         return -ENOMEM;
-    workers_want_progress(errand->workers, true);
-    return sd_event_add_io(event, &errand->progress, workers_progress_fd(errand->workers), EPOLLIN, on_progress,
-                           errand);
+    workers_want_progress(background->workers, true);
+    return sd_event_add_io(event, &background->progress, workers_progress_fd(background->workers), EPOLLIN, on_progress,
+                           background);
 }
 
-void errand_start(struct errand *errand)
+void background_start(struct background *background)
 {
-    if (errand->under_way)
+    if (background->under_way)
         return;
-    errand->under_way = true;
-    workers_submit(errand->workers, &errand->work);
-    workers_start(errand->workers);
+    background->under_way = true;
+    workers_submit(background->workers, &background->work);
+    workers_start(background->workers);
 }
 
-bool errand_done(struct errand *errand)
+bool background_await(struct background *background, usec_t deadline)
 {
-    sd_event_source_unref(TAKE(errand->progress));
-    return workers_free(TAKE(errand->workers));
+    while (background->under_way) {
+        usec_t now = monotonic_now(), left = deadline > now ? MIN(deadline - now, HOUR) : 0;
+
+        (void)poll(&(struct pollfd){workers_progress_fd(background->workers), POLLIN}, 1,
+                   (int)howmany(left, MILLISECOND));
+        finish_if_ended(background);
+        if (left == 0)
+            break;
+    }
+    return !background->under_way;
+}
+
+bool background_done(struct background *background)
+{
+    sd_event_source_unref(TAKE(background->progress));
+    return workers_free(TAKE(background->workers));
 }

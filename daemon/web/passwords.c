@@ -40,8 +40,8 @@ struct passwords {
     usec_t rested_at;
     sd_event_source *rest;
 
-    struct errand errand;
-    /* The errand's, while it is under way. */
+    struct background background;
+    /* The background work's, while it is under way. */
     struct attempt current;
     bool matched;
     usec_t spent;
@@ -150,7 +150,7 @@ static void start_next(struct passwords *passwords)
 {
     usec_t now = monotonic_now();
 
-    if (passwords->errand.under_way || passwords->waiting_count == 0)
+    if (passwords->background.under_way || passwords->waiting_count == 0)
         return;
     if (now < passwords->rested_at) {
         timer_arm(passwords->rest, passwords->rested_at);
@@ -161,7 +161,7 @@ static void start_next(struct passwords *passwords)
     passwords->current = *next;
     passwords->last_turn[next->origin] = now;
     remove_waiting(passwords, next);
-    errand_start(&passwords->errand);
+    background_start(&passwords->background);
 }
 
 static int on_rested(UNUSED sd_event_source *timer, UNUSED uint64_t due, void *passwords)
@@ -195,7 +195,7 @@ static void on_hashed(void *data)
 
 static enum password_verdict enqueue(struct passwords *passwords, const struct attempt *attempt)
 {
-    bool present = passwords->errand.under_way && digests_equal(&passwords->current.ticket, &attempt->ticket);
+    bool present = passwords->background.under_way && digests_equal(&passwords->current.ticket, &attempt->ticket);
 
     FOREACH_N (other, passwords->waiting, passwords->waiting_count)
         present |= digests_equal(&other->ticket, &attempt->ticket);
@@ -253,11 +253,11 @@ int passwords_new(sd_event *event, password_handler *settle, void *data, struct 
         return -ENOMEM;
     passwords->settle = settle;
     passwords->settle_data = data;
-    passwords->errand = (struct errand){.run = hash_current, .finish = on_hashed, .data = passwords};
+    passwords->background = (struct background){.run = hash_current, .finish = on_hashed, .data = passwords};
 
     int r = gnutls_rnd(GNUTLS_RND_KEY, &passwords->key, sizeof(passwords->key)) < 0 ? -EIO : 0;
     if (r < 0 || (r = timer_new(event, &passwords->rest, on_rested, passwords)) < 0 ||
-        (r = errand_attach(&passwords->errand, event)) < 0) {
+        (r = background_attach(&passwords->background, event)) < 0) {
         passwords_free(passwords);
         return r;
     }
@@ -270,6 +270,6 @@ void passwords_free(struct passwords *passwords)
     if (!passwords)
         return;
     sd_event_source_unref(passwords->rest);
-    if (errand_done(&passwords->errand))
+    if (background_done(&passwords->background))
         free(passwords);
 }

@@ -18,8 +18,8 @@ struct renewal {
     sd_event_source *timer;
     usec_t looked_at;
 
-    struct errand errand;
-    /* The errand's, while it is under way. */
+    struct background background;
+    /* The background work's, while it is under way. */
     struct digest judged, unsettled; /* fingerprints: of what we last adopted or refused, and last saw */
     bool is_settling;
     struct web_config *found;
@@ -77,9 +77,9 @@ static int on_due(UNUSED sd_event_source *timer, UNUSED uint64_t due, void *data
 {
     struct renewal *renewal = data;
 
-    if (renewal->errand.under_way && monotonic_now() - renewal->looked_at > 3 * LOOK_INTERVAL)
+    if (renewal->background.under_way && monotonic_now() - renewal->looked_at > 3 * LOOK_INTERVAL)
         log_once(LOG_WARNING, "reading %s or a file that it names is stuck", renewal->path);
-    errand_start(&renewal->errand);
+    background_start(&renewal->background);
     schedule(renewal, false);
     return 0;
 }
@@ -87,7 +87,7 @@ static int on_due(UNUSED sd_event_source *timer, UNUSED uint64_t due, void *data
 void renewal_hurry(struct renewal *renewal)
 {
     if (monotonic_now() - renewal->looked_at >= SETTLING_TIME)
-        errand_start(&renewal->errand);
+        background_start(&renewal->background);
 }
 
 static int load_first(struct renewal *renewal)
@@ -117,11 +117,11 @@ int renewal_new(sd_event *event, const char *path, renewal_handler *adopt, void 
     *renewal = (struct renewal){.path = path,
                                 .adopt = adopt,
                                 .adopt_data = data,
-                                .errand = {.run = look, .finish = on_looked, .data = renewal}};
+                                .background = {.run = look, .finish = on_looked, .data = renewal}};
 
     int r = load_first(renewal);
     if (r == 0 && ((r = timer_new(event, &renewal->timer, on_due, renewal)) < 0 ||
-                   (r = errand_attach(&renewal->errand, event)) < 0))
+                   (r = background_attach(&renewal->background, event)) < 0))
         log_error("cannot watch %s: %s", path, error_text(r));
     if (r < 0) {
         renewal_free(renewal);
@@ -137,7 +137,7 @@ void renewal_free(struct renewal *renewal)
     if (!renewal)
         return;
     sd_event_source_unref(renewal->timer);
-    if (!errand_done(&renewal->errand))
+    if (!background_done(&renewal->background))
         return;
     web_config_unref(renewal->found);
     free(renewal);
