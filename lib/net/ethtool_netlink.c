@@ -7,6 +7,10 @@
 
 #include "lib/util/log.h"
 
+/* From Linux 6.18, which is newer than the headers of Debian 12 and RHEL 9. */
+enum { FEC_STAT_HISTOGRAM = 5 };
+enum { FEC_BIN_LOW = 2, FEC_BIN_HIGH, FEC_BIN_BLOCKS };
+
 struct request {
     _Alignas(struct nlmsghdr) char bytes[NLDEV_REQUEST_SIZE];
 };
@@ -79,6 +83,26 @@ static bool take_total(const struct nlattr *counts, struct statistic_reading *re
     return true;
 }
 
+/* Each bin is an attribute of its own. */
+static int take_bin(const struct nlattr *attribute, void *data)
+{
+    struct fec_histogram *histogram = data;
+    struct nldev_fields bin;
+    uint64_t low, high, blocks;
+
+    if (mnl_attr_get_type(attribute) != FEC_STAT_HISTOGRAM)
+        return MNL_CB_OK;
+    nldev_parse(mnl_attr_get_payload(attribute), mnl_attr_get_payload_len(attribute), &bin);
+    if (!nldev_number(&bin, FEC_BIN_LOW, &low) || !nldev_number(&bin, FEC_BIN_HIGH, &high) ||
+        !nldev_number(&bin, FEC_BIN_BLOCKS, &blocks) || !fec_histogram_add(histogram, low, high, blocks)) {
+        *histogram = (struct fec_histogram){0};
+        return MNL_CB_STOP;
+    }
+    /* The kernel does not name the code, but the bins end where its strength does. */
+    histogram->repairable = (unsigned)high;
+    return MNL_CB_OK;
+}
+
 int ethtool_take_fec(const struct nldev_fields *fields, void *data)
 {
     const struct nlattr *nest = fields->by_type[ETHTOOL_A_FEC_STATS];
@@ -90,7 +114,8 @@ int ethtool_take_fec(const struct nldev_fields *fields, void *data)
     nldev_parse(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest), &counts);
     bool any = take_total(counts.by_type[ETHTOOL_A_FEC_STAT_CORRECTED], &statistics->of[CORRECTED_BLOCKS][WHOLE_LINK]);
     any |= take_total(counts.by_type[ETHTOOL_A_FEC_STAT_UNCORR], &statistics->of[UNCORRECTABLE_BLOCKS][WHOLE_LINK]);
-    return any ? 0 : -EOPNOTSUPP;
+    mnl_attr_parse_nested(nest, take_bin, &statistics->histogram);
+    return any || statistics->histogram.count > 0 ? 0 : -EOPNOTSUPP;
 }
 
 int ethtool_read_fec(uint32_t interface, struct statistics *statistics)
@@ -103,6 +128,29 @@ int ethtool_read_fec(uint32_t interface, struct statistics *statistics)
     struct nlmsghdr *header = begin(&request, (uint16_t)family, ETHTOOL_MSG_FEC_GET);
     put_interface(header, ETHTOOL_A_FEC_HEADER, interface, ETHTOOL_FLAG_COMPACT_BITSETS | ETHTOOL_FLAG_STATS);
     return ask(header, ethtool_take_fec, statistics);
+}
+
+int ethtool_take_link_state(const struct nldev_fields *fields, void *data)
+{
+    uint64_t state, substate = 0;
+
+    if (!nldev_number(fields, ETHTOOL_A_LINKSTATE_EXT_STATE, &state))
+        return -ENODATA;
+    (void)nldev_number(fields, ETHTOOL_A_LINKSTATE_EXT_SUBSTATE, &substate);
+    *(struct link_state *)data = (struct link_state){(uint8_t)state, (uint8_t)substate};
+    return 0;
+}
+
+int ethtool_read_link_state(uint32_t interface, struct link_state *ret)
+{
+    struct request request = {0};
+    int family = find_family();
+
+    if (family < 0)
+        return family;
+    struct nlmsghdr *header = begin(&request, (uint16_t)family, ETHTOOL_MSG_LINKSTATE_GET);
+    put_interface(header, ETHTOOL_A_LINKSTATE_HEADER, interface, 0);
+    return ask(header, ethtool_take_link_state, ret);
 }
 
 int ethtool_take_eeprom(const struct nldev_fields *fields, void *data)

@@ -44,6 +44,22 @@ enum statistic {
 /* Slots 0 to 7 are priorities or lanes. */
 enum { WHOLE_LINK = 8, SLOTS };
 
+/* As many as a register of NVIDIA's firmware can describe. ethtool has at most 17. */
+#define MAX_FEC_BINS 19
+
+/* Blocks of a Reed-Solomon code, by how many of their symbols it repaired. Zeroed, it is empty. */
+struct fec_histogram {
+    unsigned repairable; /* the most symbols that the code can repair in a block */
+    unsigned count;
+    struct fec_bin {
+        uint8_t low, high;
+        uint64_t blocks;
+    } bins[MAX_FEC_BINS];
+};
+
+/* False, and nothing is added, unless the bin makes sense and lies above all before it. */
+bool fec_histogram_add(struct fec_histogram *histogram, uint64_t low, uint64_t high, uint64_t blocks);
+
 /* One interface's readings. Zeroed, none is known. */
 struct statistics {
     struct statistic_reading {
@@ -51,6 +67,7 @@ struct statistics {
         uint8_t wrap_bits;
         bool known;
     } of[STATISTICS][SLOTS];
+    struct fec_histogram histogram;
 };
 
 struct statistic_name {

@@ -32,6 +32,7 @@ struct layout {
     uint8_t vendor, part, serial;
     uint8_t value_offsets[MONITORS], threshold_offsets[MONITORS];
     int (*find_abilities)(const struct module *module, struct abilities *ret);
+    double (*find_meters)(const uint8_t *identity);
 };
 
 /* How many of each monitor's steps make a degree, volt, ampere or watt. */
@@ -95,8 +96,37 @@ static int find_cmis_abilities(const struct module *module, struct abilities *re
     return 0;
 }
 
+static double find_sff8472_meters(const uint8_t *identity)
+{
+    enum { TECHNOLOGY = 8, IS_CABLE = BIT(2) | BIT(3), METERS = 18 };
+
+    return identity[TECHNOLOGY] & IS_CABLE ? identity[METERS] : 0;
+}
+
+/* In a module with a connector, the same byte tells how far its light can reach. */
+static double find_sff8636_meters(const uint8_t *identity)
+{
+    enum { CONNECTOR = 130, COPPER_PIGTAIL = 0x21, INSEPARABLE = 0x23, METERS = 146 };
+
+    return identity[CONNECTOR] == COPPER_PIGTAIL || identity[CONNECTOR] == INSEPARABLE ? identity[METERS] : 0;
+}
+
+double cmis_meters(uint8_t length)
+{
+    static const double tenths[] = {1, 10, 100, 1000};
+
+    return (length & 0x3f) * tenths[length >> 6] / 10;
+}
+
+static double find_cmis_meters(const uint8_t *identity)
+{
+    enum { CABLE_LENGTH = 202 };
+
+    return cmis_meters(identity[CABLE_LENGTH]);
+}
+
 static const struct layout sff8472 = {
-    .identity = {MAIN_ADDRESS, 0, 20, 73},
+    .identity = {MAIN_ADDRESS, 0, 8, 85},
     .module_values = {SFP_DIAGNOSTICS_ADDRESS, 0, 96, 4},
     .lane_values = {SFP_DIAGNOSTICS_ADDRESS, 0, 100, 6},
     .thresholds = {SFP_DIAGNOSTICS_ADDRESS, 0, 0, 40},
@@ -106,10 +136,11 @@ static const struct layout sff8472 = {
     .value_offsets = {96, 98, 100, 102, 104},
     .threshold_offsets = {0, 8, 16, 24, 32},
     .find_abilities = find_sff8472_abilities,
+    .find_meters = find_sff8472_meters,
 };
 
 static const struct layout sff8636 = {
-    .identity = {MAIN_ADDRESS, 0, 147, 74},
+    .identity = {MAIN_ADDRESS, 0, 130, 91},
     .module_values = {MAIN_ADDRESS, 0, 22, 6},
     .lane_values = {MAIN_ADDRESS, 0, 34, 24},
     .thresholds = {MAIN_ADDRESS, 0x03, 128, 72},
@@ -119,6 +150,7 @@ static const struct layout sff8636 = {
     .value_offsets = {22, 26, 42, 50, 34},
     .threshold_offsets = {128, 144, 184, 192, 176},
     .find_abilities = find_sff8636_abilities,
+    .find_meters = find_sff8636_meters,
 };
 
 static const struct layout cmis = {
@@ -132,6 +164,7 @@ static const struct layout cmis = {
     .value_offsets = {14, 16, 170, 154, 186},
     .threshold_offsets = {128, 136, 184, 176, 192},
     .find_abilities = find_cmis_abilities,
+    .find_meters = find_cmis_meters,
 };
 
 /* By SFF-8024's identifier, the first byte of every module. */
@@ -145,9 +178,10 @@ static const struct module_type {
     [0x20] = {"SFP-CMIS", &cmis},
 };
 
-static void take_text(char text[static MODULE_TEXT_LENGTH + 1], const uint8_t *field)
+void transceiver_take_text(char text[static MODULE_TEXT_LENGTH + 1], const uint8_t *field)
 {
     memcpy(text, field, MODULE_TEXT_LENGTH);
+    text[MODULE_TEXT_LENGTH] = '\0';
     text_trim(text, strnlen(text, MODULE_TEXT_LENGTH));
 }
 
@@ -223,8 +257,9 @@ int transceiver_read(eeprom_reader *read_eeprom, void *data, struct transceiver 
         return r;
 
     ret->type = type->name;
-    take_text(ret->vendor, module.identity + type->layout->vendor);
-    take_text(ret->part, module.identity + type->layout->part);
-    take_text(ret->serial, module.identity + type->layout->serial);
+    transceiver_take_text(ret->vendor, module.identity + type->layout->vendor);
+    transceiver_take_text(ret->part, module.identity + type->layout->part);
+    transceiver_take_text(ret->serial, module.identity + type->layout->serial);
+    ret->meters = type->layout->find_meters(module.identity);
     return read_monitors(&module, type->layout, ret);
 }

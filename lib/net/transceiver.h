@@ -32,14 +32,20 @@ struct monitor_readings {
     unsigned lanes; /* a bit for each value that is known; only bit 0 for the module's temperature and voltage */
     double values[MAX_MODULE_LANES];
     bool has_thresholds;
-    double thresholds[THRESHOLDS];
+    double thresholds[THRESHOLDS]; /* NAN for one that is not known */
 };
 
 struct transceiver {
     const char *type; /* such as QSFP28; NULL if it was not identified */
     char vendor[MODULE_TEXT_LENGTH + 1], part[MODULE_TEXT_LENGTH + 1], serial[MODULE_TEXT_LENGTH + 1];
+    double meters; /* of a cable that does not come apart from the module; otherwise 0 */
     struct monitor_readings monitors[MONITORS];
 };
+
+/* From a field that is padded with spaces. */
+void transceiver_take_text(char text[static MODULE_TEXT_LENGTH + 1], const uint8_t *field);
+/* From the byte in which CMIS gives a cable's length. */
+double cmis_meters(uint8_t length);
 
 /*
  * Never reads a module's latched alarm flags, because that clears them for everyone else. -EMEDIUMTYPE for an unknown

@@ -122,7 +122,29 @@ START_TEST(an_unknown_kind_is_not_guessed_at)
     ck_assert_ptr_null(decoded.type);
 }
 
-SUITE("transceiver", every_standard_gives_the_same_values_in_base_units,
+START_TEST(only_a_fixed_cable_has_a_length)
+{
+    make_qsfp28(&module);
+    module.pages[0][146] = 50;
+    module.pages[0][130] = 0x0c; /* an MPO connector */
+    ck_assert(decode() == 0 && decoded.meters == 0);
+    module.pages[0][130] = 0x23;
+    ck_assert(decode() == 0 && decoded.meters == 50);
+
+    make_sfp(&module);
+    module.pages[0][18] = 3;
+    ck_assert(decode() == 0 && decoded.meters == 0);
+    module.pages[0][8] = 0x04;
+    ck_assert(decode() == 0 && decoded.meters == 3);
+
+    make_osfp(&module);
+    module.pages[0][202] = 15;
+    ck_assert(decode() == 0 && decoded.meters == 1.5);
+    module.pages[0][202] = 0x80 | 3;
+    ck_assert(decode() == 0 && decoded.meters == 30);
+}
+
+SUITE("transceiver", only_a_fixed_cable_has_a_length, every_standard_gives_the_same_values_in_base_units,
       darkness_is_zero_but_a_missing_monitor_is_absent, copper_and_unready_modules_have_only_a_name,
       cmis_says_which_lanes_and_monitors_it_has_and_scales_its_bias, values_stand_without_their_thresholds,
       an_unknown_kind_is_not_guessed_at)
