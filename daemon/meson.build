@@ -2,6 +2,7 @@
 daemon_sources = []
 subdir('config')
 subdir('poll')
+subdir('totals')
 subdir('snapshot')
 subdir('health')
 subdir('control')

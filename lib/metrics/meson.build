@@ -1,5 +1,7 @@
 lib_sources += files(
   'counter.c',
+  'counter_table.c',
   'exposition.c',
   'metric.c',
+  'totals.c',
 )

@@ -25,8 +25,7 @@ bool combined_update(struct combined *combined, const struct part *parts, size_t
             continue;
 
         bool joins_late = before.started && !counter->started;
-        uint64_t earlier = counter->total;
-        uint64_t step = counter_update(counter, parts[i].reading, wrap_bits) - earlier;
+        uint64_t step = counter_increase(counter, parts[i].reading, wrap_bits);
         if (!joins_late)
             increase = how == SUM ? increase + step : MAX(increase, step);
         any = true;

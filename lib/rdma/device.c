@@ -38,6 +38,7 @@ void device_free(struct device *device)
     FOREACH_N (port, device->ports, device->port_count)
         port_free(*port);
     free(device->ports);
+    totals_detach(&device->totals);
     buffer_done(&device->interfaces);
     driver_counters_done(&device->driver_counters);
     folder_done(&device->port_list);

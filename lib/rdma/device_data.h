@@ -1,6 +1,7 @@
 /* What one worker keeps of an RDMA device and its ports from poll to poll. device.h has the functions. */
 #pragma once
 
+#include "lib/metrics/totals.h"
 #include "lib/rdma/counter_set.h"
 #include "lib/rdma/device_index.h"
 #include "lib/rdma/link.h"
@@ -81,6 +82,9 @@ struct device {
     uint64_t ports_generation;
     int ports_error;
     struct driver_counters driver_counters;
+
+    struct totals totals; /* see device_totals.h */
+    uint64_t totals_generation;
 
     struct nldev netlink;
     struct backoff lookup;

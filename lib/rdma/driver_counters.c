@@ -167,33 +167,40 @@ static int read_files(struct driver_counters *set, struct folder *files, bool mo
     return 0;
 }
 
-static void add_up(struct driver_counters *set)
+static void add_up(struct driver_counters *set, const struct totals *totals, int port)
 {
+    const total_key folder = total_key_of(port, "hw_counters");
     unsigned resets = 0;
 
     /* A set is cleared as a whole, so one plain reset shows that what else fell did not wrap. */
-    EACH_COUNTER (counter, set)
-        if (counter->error == 0 && !counter->is_gauge)
-            resets += counter_was_reset(&counter->counter, counter->reading, counter->wrap_bits);
+    EACH_COUNTER (counter, set) {
+        if (counter->error < 0 || counter->is_gauge)
+            continue;
+        totals_get(totals, total_key_with(folder, counter->name), &counter->counter, 1);
+        resets += counter_was_reset(&counter->counter, counter->reading, counter->wrap_bits);
+    }
     EACH_COUNTER (counter, set) {
         if (counter->error < 0)
             continue;
-        counter->value = counter->is_gauge ? counter->reading
-                                           : counter_update(&counter->counter, counter->reading,
-                                                            resets > 0 ? NEVER_WRAPS : counter->wrap_bits);
+        counter->value = counter->reading;
+        if (counter->is_gauge)
+            continue;
+        counter->value =
+            counter_update(&counter->counter, counter->reading, resets > 0 ? NEVER_WRAPS : counter->wrap_bits);
+        totals_put(totals, total_key_with(folder, counter->name), &counter->counter, 1);
     }
 }
 
-static int finish(struct driver_counters *set, const struct device *device, enum metric_subject subject, int r)
+static int finish(struct driver_counters *set, const struct device *device, int port, int r)
 {
     if (r == 0 && set->has_new_names) {
         r = name_driver_counters(BUFFER_ITEMS(&set->list, struct driver_counter),
-                                 BUFFER_COUNT(&set->list, struct driver_counter), subject,
-                                 device->vendor == VENDOR_MELLANOX);
+                                 BUFFER_COUNT(&set->list, struct driver_counter),
+                                 port == NO_PORT ? PER_DEVICE : PER_PORT, device->vendor == VENDOR_MELLANOX);
         set->has_new_names = r < 0;
     }
     if (r == 0)
-        add_up(set);
+        add_up(set, &device->totals, port);
     else
         expect_readings(set, r);
     set->round = device->rounds.current;
@@ -216,7 +223,7 @@ int port_read_driver_counters(struct port *port)
     }
     if (r < 0)
         r = read_files(set, &set->files, device->host->mounted);
-    return finish(set, device, PER_PORT, r);
+    return finish(set, device, port->number, r);
 }
 
 /*
@@ -241,5 +248,5 @@ int device_read_driver_counters(struct device *device)
 
     struct folder *files = folder_has(&device->home, set->files.name) ? &set->files : &set->old_files;
     int r = mounted && !is_surely_no_copy(device) ? -ENOENT : read_files(set, files, mounted);
-    return finish(set, device, PER_DEVICE, r);
+    return finish(set, device, NO_PORT, r);
 }

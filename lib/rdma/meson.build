@@ -3,6 +3,7 @@ lib_sources += files(
   'device.c',
   'device_index.c',
   'device_query.c',
+  'device_totals.c',
   'driver_counters.c',
   'link.c',
   'nldev.c',

@@ -1,0 +1,4 @@
+daemon_sources += files(
+  'files.c',
+  'saver.c',
+)
