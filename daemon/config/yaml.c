@@ -11,6 +11,7 @@
 
 /* Text counts as one item for this many bytes, so that aliases cannot multiply a long one either. */
 #define BYTES_PER_ITEM 256
+#define LONGEST_QUOTE 60
 
 struct anchor {
     const char *name;
@@ -28,17 +29,33 @@ struct reader {
     size_t weight;
 };
 
+/* A slip such as {key:SECRET} makes a value part of its key. */
+static int shown_key_length(const struct document *document, const char *key)
+{
+    static const char name_bytes[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
+
+    return (int)MIN(document->holds_secrets ? strspn(key, name_bytes) : strlen(key), LONGEST_QUOTE);
+}
+
 int document_fail(struct document *document, const struct item *item, const char *format, ...)
 {
+    const char *key = item->key ? item->key : "";
     char message[sizeof(document->error)];
     va_list arguments;
 
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
-    snprintf(document->error, sizeof(document->error), "%s:%u: %.60s%s%s", document->name, item->line,
-             item->key ? item->key : "", item->key ? ": " : "", message);
+    snprintf(document->error, sizeof(document->error), "%s:%u: %.*s%s%s", document->name, item->line,
+             shown_key_length(document, key), key, item->key ? ": " : "", message);
     return -EINVAL;
+}
+
+static int fail_on_text(struct document *document, const struct item *item, const char *expected)
+{
+    if (document->holds_secrets)
+        return document_fail(document, item, "expected %s", expected);
+    return document_fail(document, item, "expected %s, not '%.*s'", expected, LONGEST_QUOTE, item->text);
 }
 
 static int fail_on_file(struct document *document, int error)
@@ -139,7 +156,10 @@ static int read_alias(struct reader *reader, struct item *item)
             return 0;
         }
     }
-    return document_fail(reader->document, item, "no anchor is called '%.60s'; quote text that starts with *", name);
+    if (reader->document->holds_secrets)
+        return document_fail(reader->document, item, "no such anchor; quote text that starts with *");
+    return document_fail(reader->document, item, "no anchor is called '%.*s'; quote text that starts with *",
+                         LONGEST_QUOTE, name);
 }
 
 static int by_key_and_line(const void *a, const void *b)
@@ -299,7 +319,7 @@ int document_expect(struct document *document, const struct item *item, enum ite
     if (item->kind == kind || (item->kind == ITEM_EMPTY && kind != ITEM_TEXT))
         return 0;
     if (item->kind == ITEM_TEXT)
-        return document_fail(document, item, "expected %s, not '%.60s'", names[kind], item->text);
+        return fail_on_text(document, item, names[kind]);
     return document_fail(document, item, "expected %s, not %s", names[kind], names[item->kind]);
 }
 
@@ -308,7 +328,7 @@ int document_read_text(struct document *document, const struct item *item, text_
     int r = document_expect(document, item, ITEM_TEXT);
     const char *expected = r < 0 ? NULL : parse(item->text, target);
 
-    return expected ? document_fail(document, item, "expected %s, not '%.60s'", expected, item->text) : r;
+    return expected ? fail_on_text(document, item, expected) : r;
 }
 
 static int refuse_key(struct document *document, const struct item *item, const struct field *fields)

@@ -25,6 +25,7 @@ struct document {
     struct item root;
     char error[512]; /* "FILE:LINE: KEY: what is wrong", after any failure */
     const char *name;
+    bool holds_secrets; /* set it first, and errors will quote no value */
     struct buffer allocations;
 };
 

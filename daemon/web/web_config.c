@@ -146,17 +146,6 @@ static int refuse_rate_limit(struct document *document, const struct item *item,
     return item->kind == ITEM_EMPTY ? 0 : document_fail(document, item, "not supported; remove it");
 }
 
-/* The YAML reader quotes what it did not expect, and in this file that may be a password or a key. */
-static void unquote_error(char *error, size_t size)
-{
-    char *quote;
-
-    if ((quote = strstr(error, ", not '")))
-        *quote = '\0';
-    if ((quote = strstr(error, "no anchor is called '")))
-        text_copy(quote, size - (size_t)(quote - error), "no such anchor; quote text that starts with *");
-}
-
 int web_config_parse(struct web_config *config, const char *name, const void *data, size_t size)
 {
     static const struct field fields[] = {
@@ -167,13 +156,10 @@ int web_config_parse(struct web_config *config, const char *name, const void *da
         {0},
     };
     struct document *document = &config->document;
-    int r = document_parse(document, name, data, size);
 
-    if (r == 0)
-        r = document_read_map(document, &document->root, fields, config);
-    if (r < 0)
-        unquote_error(document->error, sizeof(document->error));
-    return r;
+    document->holds_secrets = true;
+    int r = document_parse(document, name, data, size);
+    return r < 0 ? r : document_read_map(document, &document->root, fields, config);
 }
 
 static const char *read_error_text(int error)
