@@ -8,11 +8,10 @@
 #include "daemon/web/bodies.h"
 #include "daemon/web/guard.h"
 #include "daemon/web/listen.h"
+#include "daemon/web/request_size.h"
 #include "lib/util/log.h"
 #include "lib/util/text.h"
 
-/* Holds a request's line and headers, and so limits them. */
-#define CONNECTION_MEMORY ((size_t)16 * 1024)
 /* Longer than Prometheus keeps an idle connection, so that it is never we who close one under it. */
 #define IDLE_SECONDS 330U
 /* Requests in quick succession do not each pay a system call to put the timer off. */
@@ -38,6 +37,8 @@ struct http {
 
 /* Not in struct http, since responses are made ahead of any request and shared between them. */
 static const struct guard *header_source;
+/* Its address marks a request that has had its answer. */
+static char refused;
 
 static bool add_configured_headers(struct MHD_Response *response)
 {
@@ -48,6 +49,17 @@ static bool add_configured_headers(struct MHD_Response *response)
             if (*header->text && MHD_add_response_header(response, header->key, header->text) == MHD_NO)
                 return false;
     return true;
+}
+
+static size_t configured_headers_size(void)
+{
+    const struct item *headers = header_source ? guard_config(header_source)->headers : NULL;
+    size_t size = 0;
+
+    if (headers)
+        FOREACH_N (header, headers->items, headers->count)
+            size += strlen(header->key) + strlen(header->text) + strlen(": \r\n");
+    return size;
 }
 
 static struct MHD_Response *make_response(const char *content_type, const void *body, size_t size)
@@ -111,12 +123,20 @@ static enum MHD_Result hold_back(struct MHD_Connection *connection, enum admissi
     return admission == DEFERRED ? MHD_YES : MHD_NO;
 }
 
+/* Before the library splits the query. What it returns is the request's first context. */
+static void *on_request_line(UNUSED void *data, const char *target, struct MHD_Connection *connection)
+{
+    return refuse_long_target(connection, target) ? &refused : NULL;
+}
+
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path, const char *method,
                                   UNUSED const char *version, UNUSED const char *upload, UNUSED size_t *upload_size,
                                   void **request)
 {
     struct http *http = data;
 
+    if (*request == &refused || (!*request && refuse_large_headers(connection, configured_headers_size())))
+        return MHD_NO;
     /* The first call comes with the headers. A reply then closes the connection, which suits only refusals. */
     if (!*request) {
         *request = http;
@@ -300,6 +320,7 @@ static int start_library(struct http *http)
                      (tls ? MHD_USE_TLS : 0);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
+        {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_request_line},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed},
         /* Only a backstop: evicted connections count until the library has closed them. */
         {MHD_OPTION_CONNECTION_LIMIT, 2 * MAX_CLIENTS},

@@ -8,6 +8,7 @@ daemon_sources += files(
   'pages.c',
   'passwords.c',
   'renewal.c',
+  'request_size.c',
   'routes.c',
   'tls.c',
   'tls_settings.c',
