@@ -1,19 +1,6 @@
 #include "lib/mad/half_rate.h"
 
-#include "lib/util/text.h"
-
-/* Each has this speed on two lanes, or the one below it on four. */
-static const struct {
-    const char *board_id;
-    enum link_speed speed;
-} boards[] = {
-    {"MT_0000000222", SPEED_HDR}, /* MCX653105A-ECA */
-    {"MT_0000000237", SPEED_HDR}, /* MCX653105A-EFA */
-    {"MT_0000000834", SPEED_NDR}, /* MCX755106AS-HEA */
-    {"MT_0000000844", SPEED_NDR}, /* MCX75310AAS-HEA */
-    {"MT_0000000884", SPEED_NDR}, /* BlueField-3 B3220 */
-    {"MT_0000001045", SPEED_NDR}, /* MCX755106AC-HEA */
-};
+#include "lib/rdma/hardware.h"
 
 static bool is_full_rate(struct link_mode mode, enum link_speed speed)
 {
@@ -29,9 +16,10 @@ static void limit(struct link_mode *mode, enum link_speed speed, struct link_mod
 
 void survey_limit_to_board(struct survey *survey, const char *board_id)
 {
-    FOREACH (board, boards)
-        if (equal(board->board_id, board_id)) {
-            limit(&survey->best, board->speed, survey->active);
-            limit(&survey->enabled, board->speed, survey->active);
-        }
+    const struct hardware_board *board = board_find(board_id);
+
+    if (board->rate == HALF_RATE) {
+        limit(&survey->best, board->speed, survey->active);
+        limit(&survey->enabled, board->speed, survey->active);
+    }
 }

@@ -62,6 +62,8 @@ static const struct statistic_name bnxt[] = {
     {"pfc_pri#_tx_duration_us", PAUSE_TIME_OUT},
     {"rx_pause_frames", PAUSE_FRAMES_IN},
     {"tx_pause_frames", PAUSE_FRAMES_OUT},
+    {"rx_bytes_pri#", PRIORITY_BYTES_IN},
+    {"tx_bytes_pri#", PRIORITY_BYTES_OUT},
     {"rx_bytes", WIRE_BYTES_IN},
     {"tx_bytes", WIRE_BYTES_OUT},
     {"rx_stat_discard", DISCARDS_IN},
@@ -71,6 +73,14 @@ static const struct statistic_name bnxt[] = {
     {"rx_corrected_bits", CORRECTED_BITS},
     {"rx_fec_corrected_blocks", CORRECTED_BLOCKS},
     {"rx_fec_uncorrectable_blocks", UNCORRECTABLE_BLOCKS},
+};
+
+static const struct statistic_name ionic[] = {
+    {"rx_pripause_#_1us_count", PAUSE_TIME_IN}, {"tx_pripause_#_1us_count", PAUSE_TIME_OUT},
+    {"frames_rx_pause", PAUSE_FRAMES_IN},       {"frames_tx_pause", PAUSE_FRAMES_OUT},
+    {"rx_pause_1us_count", PAUSE_TIME_IN},      {"octets_rx_all", WIRE_BYTES_IN},
+    {"octets_tx_total", WIRE_BYTES_OUT},        {"frames_rx_dropped", DISCARDS_IN},
+    {"frames_rx_bad_fcs", CRC_ERRORS},
 };
 
 /* Intel counts the frames that stop traffic apart from those that let it go on; the others count both. */
@@ -104,9 +114,10 @@ static const struct statistic_name e1000[] = {
 };
 
 static const struct ethernet_driver drivers[] = {
-    {"mlx5_core", mlx5, LENGTH(mlx5), .has_fec_query = true},
+    {"mlx5_core", mlx5, LENGTH(mlx5), .has_fec_query = true, .shows_refusals_as_zeros = true},
     {"mlx4_en", mlx4, LENGTH(mlx4)},
-    {"bnxt_en", bnxt, LENGTH(bnxt)},
+    {"bnxt_en", bnxt, LENGTH(bnxt), .counts_bytes_by_queue = true},
+    {"ionic", ionic, LENGTH(ionic)},
     {"ice", ice, LENGTH(ice), .has_fec_query = true},
     {"e1000", e1000, LENGTH(e1000)},
 };
@@ -158,4 +169,39 @@ bool fec_histogram_add(struct fec_histogram *histogram, uint64_t low, uint64_t h
         return false;
     histogram->bins[histogram->count++] = (struct fec_bin){(uint8_t)low, (uint8_t)high, blocks};
     return true;
+}
+
+static bool is_all_zero(const struct statistics *statistics)
+{
+    FOREACH (slots, statistics->of)
+        FOREACH (reading, *slots)
+            if (reading->value != 0)
+                return false;
+    return true;
+}
+
+/* Priorities that share a queue each show all of its bytes. The lowest keeps them, so that their sum is true. */
+static void drop_repeats(struct statistics *statistics)
+{
+    struct statistic_reading *in = statistics->of[PRIORITY_BYTES_IN], *out = statistics->of[PRIORITY_BYTES_OUT];
+
+    for (size_t slot = WHOLE_LINK; slot-- > 1;)
+        for (size_t lower = 0; lower < slot; lower++)
+            if (in[slot].value == in[lower].value && out[slot].value == out[lower].value)
+                in[slot].known = out[slot].known = false;
+}
+
+void statistics_drop_untrue(struct statistics *statistics, const struct ethernet_driver *driver, bool is_in_guest)
+{
+    struct statistic_reading *link_downs = &statistics->of[LINK_DOWNS][WHOLE_LINK];
+
+    if (driver->counts_bytes_by_queue)
+        drop_repeats(statistics);
+    if (!driver->shows_refusals_as_zeros)
+        return;
+    /* A port that ever had a link has counted something, unless we may not know. */
+    if (is_all_zero(statistics))
+        *statistics = (struct statistics){0};
+    else if (is_in_guest && link_downs->value == 0)
+        link_downs->known = false;
 }

@@ -80,7 +80,9 @@ struct ethernet_driver {
     const char *name;
     const struct statistic_name *names;
     size_t name_count;
-    bool has_fec_query; /* it counts FEC blocks, but tells them only to ethtool's netlink */
+    bool has_fec_query;           /* it counts FEC blocks, but tells them only to ethtool's netlink */
+    bool shows_refusals_as_zeros; /* as when a guest may not see the physical port */
+    bool counts_bytes_by_queue;
 };
 
 /* By the name that ethtool gives. NULL if we do not know its statistics. */
@@ -89,3 +91,6 @@ const struct ethernet_driver *ethernet_driver_find(const char *name);
 /* Takes a reading if its name is one that matters. Names with one meaning add up. */
 void statistics_take(struct statistics *statistics, const struct ethernet_driver *driver, const char *name,
                      uint64_t value);
+
+/* Call once all are taken. `is_in_guest` is for a virtual function whose physical one belongs to a hypervisor. */
+void statistics_drop_untrue(struct statistics *statistics, const struct ethernet_driver *driver, bool is_in_guest);

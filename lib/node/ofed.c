@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 
 #define LONGEST_SCRIPT (1 << 20)
 #define LONGEST_MODULE_INDEX (16 << 20)
@@ -48,6 +49,34 @@ bool ofed_versions_agree(const char *loaded, const char *installed)
     char next = (loaded_length > shared ? loaded : installed)[shared];
 
     return shared > 0 && strncmp(loaded, installed, shared) == 0 && (next == '\0' || strchr(" .-", next));
+}
+
+/* In 25.10-1.2.8, what follows the dash counts the builds of release 25.10: this is build 128. -1 for any other form.
+ */
+static int build_number(const char *version)
+{
+    const char *dash = strchr(version, '-');
+
+    if (!dash || fnmatch("-[0-9].[0-9].[0-9]*", dash, 0) != 0 || isdigit((unsigned char)dash[6]))
+        return -1;
+    return (dash[1] - '0') * 100 + (dash[3] - '0') * 10 + (dash[5] - '0');
+}
+
+bool ofed_bundle_has_module(const char *installed, const char *loaded)
+{
+    /* Updates of one release lie further apart. */
+    const int most_builds_behind = 10;
+    int bundle = build_number(installed), module = build_number(loaded);
+
+    return ofed_versions_agree(loaded, installed) ||
+           (module >= 0 && module < bundle && bundle - module <= most_builds_behind &&
+            strncmp(installed, loaded, strcspn(installed, "-") + 1) == 0);
+}
+
+bool ofed_has_start_script(const struct host *host)
+{
+    return tree_has(&host->root, "etc/init.d/openibd") || tree_has(&host->root, "usr/sbin/openibd") ||
+           tree_has(&host->root, "usr/lib/systemd/system/openibd.service");
 }
 
 /* A kernel without a folder has no modules, unless all are hidden from us, as in a container or a sandbox. */

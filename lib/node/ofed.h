@@ -13,6 +13,12 @@ int ofed_read_installed_version(const struct host *host, char version[static VER
 /* Whether two versions name one release. A module's stops short of its package's: 5.8-3.0.7 for 5.8-3.0.7.0. */
 bool ofed_versions_agree(const char *loaded, const char *installed);
 
+/* The same, or a module from a few builds before its bundle was closed: 25.10-1.2.2 in 25.10-1.2.8. */
+bool ofed_bundle_has_module(const char *installed, const char *loaded);
+
+/* Whether OFED's start script is there. DOCA need not ship ofed_info. */
+bool ofed_has_start_script(const struct host *host);
+
 /* Zeroed at first. It spares reading a large file again while that stays the same. */
 struct ofed_modules {
     struct stat index;

@@ -1,88 +1,161 @@
 #include "lib/node/pci_functions.h"
 
-#include "lib/sysfs/pci.h"
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
 
-#define FUNCTIONS "bus/pci/devices"
+#include "lib/rdma/hardware.h"
 
 /* A class code without its last byte. */
 enum { CLASS_NETWORK = 0x0200, CLASS_INFINIBAND = 0x0207, CLASS_OLD_INFINIBAND = 0x0c06 };
-enum { MELLANOX = 0x15b3, FIRST_MELLANOX_SWITCH = 0xc000 };
 
-/* Network adapters whose class does not tell. */
-static const struct model {
-    uint16_t vendor, first, last;
-} models[] = {
-    {MELLANOX, 0x0000, 0xffff}, /* ConnectX and BlueField */
-    {0x8086, 0x24f0, 0x24f1},   /* Omni-Path */
-    {0x8086, 0x1591, 0x1593},   /* Intel E810-C */
-    {0x8086, 0x1599, 0x159b},   /* Intel E810-XXV */
-    {0x14e4, 0x1750, 0x1752},   /* Broadcom 57500 */
-    {0x14e4, 0x1760, 0x1763},   /* Broadcom 57600 */
-    {0x1d0f, 0xefa0, 0xefaf},   /* Amazon EFA */
-};
-
-/* 0 if unknown. */
-static uint64_t read_id(const struct tree *sys, const char *address, const char *file)
+uint64_t pci_function_read_id(const struct tree *sys, const char *address, const char *file)
 {
     uint64_t id = 0;
 
-    (void)tree_read_u64(sys, &id, FUNCTIONS "/%s/%s", address, file);
+    (void)tree_read_u64(sys, &id, PCI_FUNCTIONS "/%s/%s", address, file);
     return id;
 }
 
-static bool can_carry_rdma(const struct tree *sys, const char *address)
+static uint16_t read_class(const struct tree *sys, const char *address)
 {
-    uint64_t class = read_id(sys, address, "class") >> 8;
+    return (uint16_t)(pci_function_read_id(sys, address, "class") >> 8);
+}
+
+bool pci_function_can_carry_rdma(const struct tree *sys, const char *address)
+{
+    uint16_t class = read_class(sys, address);
 
     if (class >> 8 != CLASS_NETWORK >> 8)
         return class == CLASS_OLD_INFINIBAND;
 
-    uint64_t vendor = read_id(sys, address, "vendor"), device = read_id(sys, address, "device");
-    if (vendor == MELLANOX && device >= FIRST_MELLANOX_SWITCH)
-        return false;
-    FOREACH (model, models)
-        if (vendor == model->vendor && device >= model->first && device <= model->last)
-            return true;
-    return class == CLASS_INFINIBAND;
+    const struct pci_model *model = pci_model_find(pci_read_id(sys, address));
+    return model ? model->kind != MODEL_SWITCH : class == CLASS_INFINIBAND;
+}
+
+static bool is_virtual(const struct tree *sys, const char *address)
+{
+    return tree_has(sys, PCI_FUNCTIONS "/%s/physfn", address);
+}
+
+static bool has_device_folder(const struct tree *sys, const char *address)
+{
+    return tree_has(sys, PCI_FUNCTIONS "/%s/infiniband", address);
+}
+
+/* Any other model is known to carry RDMA once one function of it does. */
+static int add_unlisted_models(const struct tree *sys, const struct names *others, struct names *addresses)
+{
+    CLEANUP(buffer_done) struct buffer ids = {0};
+    int r = 0;
+
+    FOREACH_N (address, others->items, others->count)
+        if (has_device_folder(sys, *address))
+            buffer_add(&ids, &(uint32_t){pci_read_id(sys, *address)}, sizeof(uint32_t));
+    FOREACH_N (address, others->items, ids.size > 0 ? others->count : 0) {
+        uint32_t own = pci_read_id(sys, *address);
+        bool is_like = has_device_folder(sys, *address);
+
+        FOREACH_N (id, BUFFER_ITEMS(&ids, uint32_t), BUFFER_COUNT(&ids, uint32_t))
+            is_like |= own != 0 && own == *id;
+        if (r == 0 && is_like)
+            r = names_add(addresses, *address);
+    }
+    return ids.failed ? -ENOMEM : r;
 }
 
 int pci_find_rdma_functions(const struct tree *sys, bool with_virtual, struct names *addresses)
 {
     CLEANUP(names_done) struct names all = {0};
-    int r = tree_list(sys, &all, FUNCTIONS);
+    CLEANUP(names_done) struct names others = {0};
+    int r = tree_list(sys, &all, PCI_FUNCTIONS);
 
     FOREACH_N (address, all.items, all.count)
-        if (r == 0 && is_pci_address(*address) && (with_virtual || !tree_has(sys, FUNCTIONS "/%s/physfn", *address)) &&
-            can_carry_rdma(sys, *address))
-            r = names_add(addresses, *address);
+        if (r == 0 && is_pci_address(*address) && (with_virtual || !is_virtual(sys, *address)))
+            r = names_add(pci_function_can_carry_rdma(sys, *address) ? addresses : &others, *address);
+    if (r == 0)
+        r = add_unlisted_models(sys, &others, addresses);
+    names_sort(addresses);
     return r;
 }
 
-static bool is_in_bond(const struct tree *sys, const char *address)
+/* Whether one of the entries of a function's folder matches `pattern` and has the file `mark`. */
+static bool has_entry(const struct tree *sys, const char *address, const char *folder, const char *pattern,
+                      const char *mark)
 {
-    CLEANUP(names_done) struct names interfaces = {0};
+    CLEANUP(names_done) struct names entries = {0};
 
-    (void)tree_list(sys, &interfaces, FUNCTIONS "/%s/net", address);
-    FOREACH_N (interface, interfaces.items, interfaces.count)
-        if (tree_has(sys, FUNCTIONS "/%s/net/%s/bonding_slave", address, *interface))
+    (void)tree_list(sys, &entries, PCI_FUNCTIONS "/%s%s", address, folder);
+    FOREACH_N (entry, entries.items, entries.count)
+        if (fnmatch(pattern, *entry, 0) == 0 &&
+            tree_has(sys, PCI_FUNCTIONS "/%s%s/%s%s", address, folder, *entry, mark))
             return true;
     return false;
 }
 
+/* A device in another network namespace leaves its folder empty. Its uverbs node and auxiliary device stay in sight. */
+static bool has_hidden_device(const struct tree *sys, const char *address)
+{
+    return has_device_folder(sys, address) && (has_entry(sys, address, "/infiniband_verbs", "uverbs*", "") ||
+                                               has_entry(sys, address, "", "*.rdma*.[0-9]*", "/driver"));
+}
+
+/* Bonded ports of one card share a device, which is on the first function. */
+static bool is_in_bond(const struct tree *sys, const char *address)
+{
+    return !ends_with(address, ".0") && has_entry(sys, address, "/net", "*", "/bonding_slave") &&
+           tree_has(sys, PCI_FUNCTIONS "/%.*s0/infiniband", (int)strlen(address) - 1, address);
+}
+
+static enum function_use find_use(const struct tree *sys, const char *address, const char *driver)
+{
+    char wanted_driver[VALUE_SIZE];
+
+    if (has_entry(sys, address, "/infiniband", "*", ""))
+        return FUNCTION_HAS_DEVICE;
+    if (has_hidden_device(sys, address))
+        return FUNCTION_IN_POD;
+    if (is_in_bond(sys, address))
+        return FUNCTION_IN_BOND;
+    /* On its way to vfio it has no driver, but already names the next. */
+    (void)tree_read(sys, wanted_driver, PCI_FUNCTIONS "/%s/driver_override", address);
+    if (driver_passes_through(*driver ? driver : wanted_driver))
+        return FUNCTION_PASSED_THROUGH;
+    /* The folder is there, empty, even if a pod has the interface. */
+    return *driver && tree_has(sys, PCI_FUNCTIONS "/%s/net", address) ? FUNCTION_AS_ETHERNET : FUNCTION_IDLE;
+}
+
+int pci_function_read(const struct tree *sys, const char *address, struct pci_function *ret)
+{
+    char target[PATH_MAX];
+
+    if (!tree_has(sys, PCI_FUNCTIONS "/%s", address))
+        return -ENOENT;
+
+    uint32_t id = pci_read_id(sys, address);
+    uint16_t class = read_class(sys, address);
+    *ret = (struct pci_function){
+        .is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OLD_INFINIBAND,
+        .is_virtual = is_virtual(sys, address),
+    };
+    snprintf(ret->model, sizeof(ret->model), "%04x:%04x:%04x", id >> 16, id & UINT16_MAX, class);
+    (void)tree_read_link(sys, target, PCI_FUNCTIONS "/%s/driver", address);
+    text_copy(ret->driver, sizeof(ret->driver), basename(target));
+    ret->use = find_use(sys, address, ret->driver);
+    return 0;
+}
+
 bool pci_function_lacks_device(const struct tree *sys, const char *address)
 {
-    /* The folder is there even if the device is in another network namespace. */
-    if (tree_has(sys, FUNCTIONS "/%s/infiniband", address) || !tree_has(sys, FUNCTIONS "/%s", address))
-        return false;
-    /* Bonded ports of one card share a device, which is on the first function. */
-    return !(is_in_bond(sys, address) &&
-             tree_has(sys, FUNCTIONS "/%.*s0/infiniband", (int)strlen(address) - 1, address));
+    struct pci_function function;
+
+    return pci_function_read(sys, address, &function) == 0 && function.use >= FUNCTION_PASSED_THROUGH;
 }
 
 void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1])
 {
-    char target[PATH_MAX];
+    struct pci_function function = {0};
 
-    (void)tree_read_link(sys, target, FUNCTIONS "/%s/driver", address);
-    text_copy(driver, NAME_MAX + 1, basename(target));
+    (void)pci_function_read(sys, address, &function);
+    text_copy(driver, NAME_MAX + 1, function.driver);
 }

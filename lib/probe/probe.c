@@ -62,8 +62,7 @@ static void find_limits(struct port *port, struct probe_report *report)
     struct port_rate rate;
     struct pcie_links links;
 
-    /* Old kernels put rxe, which has `parent`, under its Ethernet card. hfi1 loops back with the CPU. */
-    report->is_software = !*device->pci_address || folder_has(&device->home, "parent") || device->vendor == VENDOR_HFI1;
+    report->is_software = device->is_software || device->traits->loops_back_in_software;
     if (report->is_software)
         return;
     /* A flap since the last run, long ago, would have gone unseen. */

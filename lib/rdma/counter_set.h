@@ -3,6 +3,7 @@
 
 #include "lib/metrics/counter.h"
 #include "lib/metrics/metric.h"
+#include "lib/rdma/refusal.h"
 #include "lib/sysfs/folder.h"
 
 #define MAX_DRIVER_COUNTERS 4096
@@ -33,6 +34,7 @@ struct driver_counters {
     uint64_t round;
     int error;
     struct backoff netlink;
+    struct refusal refusal;
 };
 
 #define EACH_COUNTER(counter, set)                                                                                     \

@@ -11,6 +11,8 @@ struct device *device_new(const struct host *host, const char *name)
     if (!device)
         return NULL;
     device->host = host;
+    device->traits = vendor_find(NULL, NULL, NULL);
+    device->board = board_find(NULL);
     snprintf(path, sizeof(path), DEVICE_CLASS "/%s", name);
     if (folder_init(&device->home, &host->sys, &device->rounds, path) < 0 ||
         folder_init_child(&device->port_list, &device->home, "ports") < 0 ||
@@ -129,12 +131,19 @@ static void identify(struct device *device)
 {
     const struct tree *sys = &device->host->sys;
     const char *home = device->home.path;
-    char link[PATH_MAX];
+    char link[PATH_MAX], text[VALUE_SIZE];
 
     (void)tree_read_link(sys, link, "%s/device/driver", home);
     text_copy(device->driver, sizeof(device->driver), basename(link));
     device->vendor = find_vendor(device);
+    (void)folder_read(&device->home, "hca_type", text);
+    device->traits = vendor_find(device->driver, device->name, text);
+    (void)folder_read(&device->home, "board_id", text);
+    device->board = board_find(text);
     find_pci_address(device);
+    device->pci_id = pci_read_id(sys, device->pci_address);
+    /* Old kernels put rxe, which has the file `parent`, under its Ethernet card. */
+    device->is_software = !*device->pci_address || folder_has(&device->home, "parent");
 
     bool is_sub_function = tree_has(sys, "%s/device/sfnum", home);
     device->is_virtual = tree_read_link(sys, link, "%s/device/physfn", home) == 0 || is_sub_function ||
@@ -154,15 +163,17 @@ void device_begin_poll(struct device *device)
     int r = folder_update(&device->port_list);
     if (r == 0 && device->ports_generation != device->port_list.generation)
         r = device->port_list.count > MAX_PORTS ? -E2BIG : find_ports(device);
-    if (r == 0)
+    if (r == 0) {
         device->ports_generation = device->port_list.generation;
+        device_follow_cables(device);
+    }
     device->ports_error = r;
 }
 
 bool device_is_failing(const struct device *device)
 {
     FOREACH_N (port, device->ports, device->port_count)
-        if ((*port)->memory.query.error == 0 && !(*port)->memory.is_representor)
+        if ((*port)->memory.query.error == 0 && !port_is_representor(*port))
             return false;
     return device->port_count > 0;
 }
@@ -181,5 +192,5 @@ bool device_is_present(struct device *device)
 
 bool port_is_present(struct port *port)
 {
-    return folder_is_present(&port->home) && !port_is_representor(port);
+    return !port_is_representor(port) && folder_is_present(&port->home);
 }

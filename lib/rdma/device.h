@@ -4,6 +4,7 @@
 #include "lib/rdma/device_query.h"
 #include "lib/rdma/driver_counters.h"
 #include "lib/rdma/port_status.h"
+#include "lib/rdma/switchdev.h"
 
 /* Touches no file. */
 struct device *device_new(const struct host *host, const char *name);
@@ -17,5 +18,5 @@ bool device_is_failing(const struct device *device);
 
 /* False for a dangling link, and for a device that is being removed. */
 bool device_is_present(struct device *device);
-/* Also false for a port that only stands for a virtual function. */
+/* Also false for a port on the inside of the adapter's own switch. */
 bool port_is_present(struct port *port);

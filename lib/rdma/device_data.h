@@ -4,7 +4,8 @@
 #include "lib/metrics/totals.h"
 #include "lib/rdma/counter_set.h"
 #include "lib/rdma/device_index.h"
-#include "lib/rdma/link.h"
+#include "lib/rdma/hardware.h"
+#include "lib/rdma/port_counter.h"
 #include "lib/rdma/port_state.h"
 #include "lib/sysfs/host.h"
 #include "lib/sysfs/netdev.h"
@@ -52,8 +53,7 @@ struct port_memory {
     int layer_error;
     uint64_t layer_round;
 
-    bool is_representor;
-    uint64_t representor_generation;
+    struct refusal counter_refusals[PORT_COUNTERS];
 };
 
 struct port {
@@ -62,6 +62,17 @@ struct port {
     struct folder home, counters, counters_ext;
     struct driver_counters driver_counters;
     struct port_memory memory;
+};
+
+/* The cables of a device in switchdev mode; none in any other. */
+struct cables {
+    struct cable {
+        int port; /* the same for all members of a bond */
+        unsigned long plane;
+        char uplink[IF_NAMESIZE]; /* empty if unknown */
+    } items[MAX_PHYSICAL_INTERFACES];
+    size_t count;
+    uint64_t generation; /* of the list of ports */
 };
 
 struct device {
@@ -74,13 +85,18 @@ struct device {
     char driver[NAME_MAX + 1], pci_address[PCI_ADDRESS_SIZE];
     char physical_address[PCI_ADDRESS_SIZE]; /* of the function that a virtual one belongs to, if known */
     enum vendor vendor;
-    bool is_virtual; /* a virtual function or sub-function */
+    const struct vendor_traits *traits; /* never NULL, nor is the board */
+    const struct hardware_board *board;
+    uint32_t pci_id;  /* vendor and device, or 0 */
+    bool is_software; /* rxe or siw */
+    bool is_virtual;  /* a virtual function or sub-function */
     uint64_t identified_generation;
 
     struct port **ports; /* only ever appended to; see port_is_present() */
     size_t port_count;
     uint64_t ports_generation;
     int ports_error;
+    struct cables cables;
     struct driver_counters driver_counters;
 
     struct totals totals; /* see device_totals.h */

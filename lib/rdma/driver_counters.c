@@ -196,7 +196,7 @@ static int finish(struct driver_counters *set, const struct device *device, int 
     if (r == 0 && set->has_new_names) {
         r = name_driver_counters(BUFFER_ITEMS(&set->list, struct driver_counter),
                                  BUFFER_COUNT(&set->list, struct driver_counter),
-                                 port == NO_PORT ? PER_DEVICE : PER_PORT, device->vendor == VENDOR_MELLANOX);
+                                 port == NO_PORT ? PER_DEVICE : PER_PORT, device->traits->narrow_driver_counters);
         set->has_new_names = r < 0;
     }
     if (r == 0)
@@ -207,6 +207,20 @@ static int finish(struct driver_counters *set, const struct device *device, int 
     return set->error = r == -ENOENT && set->list.size == 0 ? 0 : r;
 }
 
+static int read_port_set(struct port *port)
+{
+    struct driver_counters *set = &port->driver_counters;
+    struct device *device = port->device;
+
+    /* One request and one refresh for the whole set. Old kernels lack it, and hfi1's set does not fit. */
+    int r = backoff_check(&set->netlink, &device->rounds);
+    if (r == 0) {
+        r = device_query(device, RDMA_NLDEV_CMD_STAT_GET, false, (uint32_t)port->number, take_counters, set);
+        backoff_record(&set->netlink, &device->rounds, r, LONGEST_BACKOFF);
+    }
+    return r < 0 ? read_files(set, &set->files, device->host->mounted) : 0;
+}
+
 int port_read_driver_counters(struct port *port)
 {
     struct driver_counters *set = &port->driver_counters;
@@ -215,14 +229,9 @@ int port_read_driver_counters(struct port *port)
     if (set->round == device->rounds.current)
         return set->error;
 
-    /* One request and one refresh for the whole set. Old kernels lack it, and hfi1's set does not fit. */
-    int r = backoff_check(&set->netlink, &device->rounds);
-    if (r == 0) {
-        r = device_query(device, RDMA_NLDEV_CMD_STAT_GET, false, (uint32_t)port->number, take_counters, set);
-        backoff_record(&set->netlink, &device->rounds, r, LONGEST_BACKOFF);
-    }
-    if (r < 0)
-        r = read_files(set, &set->files, device->host->mounted);
+    int r = refusal_check(&set->refusal, &device->rounds, port->memory.changes);
+    if (r == 0)
+        r = refusal_record(&set->refusal, &device->rounds, read_port_set(port));
     return finish(set, device, port->number, r);
 }
 

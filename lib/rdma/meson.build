@@ -5,10 +5,13 @@ lib_sources += files(
   'device_query.c',
   'device_totals.c',
   'driver_counters.c',
+  'hardware.c',
   'link.c',
   'nldev.c',
+  'pkey.c',
   'port_counters.c',
   'port_interfaces.c',
   'port_status.c',
   'resources.c',
+  'switchdev.c',
 )

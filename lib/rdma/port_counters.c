@@ -29,38 +29,41 @@ const struct port_counter_file port_counter_files[PORT_COUNTERS] = {
     [RECEIVE_DISCARDS] = {"port_rcv_discards", 64, true},
 };
 
-#define ONE(counter) (UINT32_C(1) << (counter))
-#define ALL_BEFORE(counter) (ONE(counter) - 1)
-
 /* Every driver with the folder has all its files. Those that it never fills read 0, as on a clean link. */
-static uint32_t filled_counters(struct port *port)
+static bool is_filled(struct port *port, enum port_counter counter)
 {
     const struct device *device = port->device;
-    const uint32_t unicast = ONE(RECEIVE_UNICAST) | ONE(TRANSMIT_UNICAST);
 
-    if (device->vendor == VENDOR_HFI1)
-        return ~(unicast | ONE(SYMBOL_ERRORS) | ONE(VL15_DROPPED) | ONE(TRANSMIT_WAIT));
-    if (device->vendor == VENDOR_BNXT)
-        return ALL_BEFORE(TRAFFIC_TOTALS) | unicast | ONE(RECEIVE_ERRORS) | ONE(TRANSMIT_DISCARDS) |
-               ONE(TRANSMIT_CONSTRAINT_ERRORS) | ONE(RECEIVE_CONSTRAINT_ERRORS);
-    if (equal(device->driver, "mlx4_core") && (device->is_virtual || port_link_layer(port) == LAYER_ETHERNET))
-        return ALL_BEFORE(TRAFFIC_TOTALS);
-    if (equal(device->driver, "be2net")) /* ocrdma */
-        return ALL_BEFORE(TRAFFIC_TOTALS);
-    return equal(device->driver, "qede") ? 0 : ALL_BEFORE(PORT_COUNTERS);
+    if (port_repeats_counters(port) || device->traits->unfilled_counters & COUNTER_BIT(counter))
+        return false;
+    return !(device->traits->unfilled_off_fabric & COUNTER_BIT(counter) &&
+             (device->is_virtual || port_link_layer(port) == LAYER_ETHERNET));
+}
+
+static int read_unless_refused(struct port *port, enum port_counter counter, uint64_t *ret)
+{
+    struct refusal *refusal = &port->memory.counter_refusals[counter];
+    const struct rounds *rounds = &port->device->rounds;
+    int r = folder_update(&port->counters);
+
+    if (r == 0)
+        r = refusal_check(refusal, rounds, port->memory.changes + port->counters.generation);
+    if (r < 0)
+        return r;
+    return refusal_record(refusal, rounds, folder_read_u64(&port->counters, port_counter_files[counter].name, ret));
 }
 
 int port_read_counter(struct port *port, enum port_counter counter, uint64_t *ret, unsigned *ret_bits)
 {
     const struct port_counter_file *file = &port_counter_files[counter];
 
-    if (!(filled_counters(port) & ONE(counter)))
+    if (!is_filled(port, counter))
         return -EOPNOTSUPP;
     *ret_bits = 64;
     if (file->ext_name && folder_has(&port->counters_ext, file->ext_name))
         return folder_read_u64(&port->counters_ext, file->ext_name, ret);
 
-    int r = folder_read_u64(&port->counters, file->name, ret);
+    int r = read_unless_refused(port, counter, ret);
     if (r < 0)
         return r;
     /* The unicast files come with 64-bit traffic counters; without them, only a large value tells. */
@@ -72,8 +75,8 @@ int port_read_counter(struct port *port, enum port_counter counter, uint64_t *re
 
 unsigned port_data_unit(const struct port *port)
 {
-    /* Words of four octets whatever the link's width, except that hfi1 puts Omni-Path flits there. */
-    return port->device->vendor == VENDOR_HFI1 ? 8 : 4;
+    /* Whatever the link's width. */
+    return port->device->traits->counts_flits ? 8 : 4;
 }
 
 /* Drivers are known by their counters' names, which a recording has too. A total is the sum of its parts. */
@@ -103,7 +106,7 @@ static const char *const *find_parts(struct port *port, enum port_counter counte
 {
     struct driver_counters *set = &port->driver_counters;
 
-    if (counter >= TRAFFIC_TOTALS || port->device->vendor == VENDOR_MELLANOX)
+    if (counter >= TRAFFIC_TOTALS || port->device->traits->narrow_driver_counters)
         return NULL;
     FOREACH (row, driver_traffic) {
         const char *const *parts = (*row)[counter];

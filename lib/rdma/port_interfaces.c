@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <net/if_arp.h>
 
+#include "lib/rdma/switchdev.h"
+
 /* In place of the number of the port that an interface's own PCI function has for it. */
 enum { UNCLAIMED = -1, ANOTHER_DEVICES = -2 };
 
@@ -66,6 +68,12 @@ static int64_t find_claim(const struct device *device, const char *name)
     const struct tree *sys = device->home.tree;
     CLEANUP(names_done) struct names devices = {0};
 
+    /* The other interfaces of a switch stand for virtual functions. */
+    if (device->cables.count > 0) {
+        int port = device_port_of_uplink(device, name);
+
+        return port > 0 ? port : ANOTHER_DEVICES;
+    }
     (void)tree_list(sys, &devices, NET_CLASS "/%s/device/infiniband", name);
     if (!names_contain(&devices, device->name))
         return devices.count > 0 ? ANOTHER_DEVICES : UNCLAIMED;
@@ -151,8 +159,7 @@ static int descend(const struct tree *sys, struct interfaces *stack)
 int port_find_physical_interfaces(struct port *port, const char *netdev, struct interfaces *ret)
 {
     const struct tree *sys = port->home.tree;
-    /* Old kernels put rxe, which has the file `parent`, under its Ethernet card. */
-    bool is_hardware = *port->device->pci_address && !folder_has(&port->device->home, "parent");
+    bool is_hardware = !port->device->is_software;
     struct interfaces stack = {0};
     const struct interface *first = &stack.items[0];
     size_t count = 0;
@@ -231,4 +238,22 @@ bool port_reports_hardware_of(struct port *port, const struct interface *interfa
 
     int64_t claim = find_claim(port->device, interface->name);
     return claim == UNCLAIMED || claim == port->number;
+}
+
+enum interface_place port_find_interface_place(struct port *port, const char *netdev)
+{
+    const struct tree *sys = port->home.tree;
+    uint64_t flags;
+
+    if (*netdev && tree_read_u64(sys, &flags, NET_CLASS "/%s/flags", netdev) == 0)
+        return flags & IFF_UP ? INTERFACE_HERE : INTERFACE_SWITCHED_OFF;
+    /* The kernel keeps the folder for as long as the function has an interface, and shows only this namespace's. */
+    if (list_own_interfaces(port->device) < 0)
+        return INTERFACE_HERE;
+    EACH_OWN_INTERFACE (own, port->device)
+        if (own->port == port->number)
+            return tree_read_u64(sys, &flags, NET_CLASS "/%s/flags", own->name) < 0 || flags & IFF_UP
+                       ? INTERFACE_HERE
+                       : INTERFACE_SWITCHED_OFF;
+    return INTERFACE_ELSEWHERE;
 }

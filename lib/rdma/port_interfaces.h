@@ -15,3 +15,12 @@ void interfaces_add_stacked(const struct tree *sys, const char *netdev, struct i
 
 /* Whether the interface is hardware, no virtual function, and not another RDMA port's. */
 bool port_reports_hardware_of(struct port *port, const struct interface *interface);
+
+enum interface_place {
+    INTERFACE_HERE, /* or nothing says otherwise */
+    INTERFACE_SWITCHED_OFF,
+    INTERFACE_ELSEWHERE, /* in another network namespace, such as a pod's */
+};
+
+/* Of an Ethernet port. `netdev` is as above. */
+enum interface_place port_find_interface_place(struct port *port, const char *netdev);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "lib/rdma/device_query.h"
+#include "lib/rdma/switchdev.h"
 
 /* Polls between readings of what changes only with the link: where flaps are counted, and where they are not. */
 #define SLOW_REREAD 60
@@ -40,22 +41,6 @@ enum link_layer port_link_layer(struct port *port)
 
     (void)port_read_link_layer(port, &name);
     return link_layer_from_name(name);
-}
-
-bool port_is_representor(struct port *port)
-{
-    struct port_memory *memory = &port->memory;
-    const struct folder *home = &port->home;
-
-    if (port->device->vendor != VENDOR_MELLANOX || port->number <= 1)
-        return false;
-    /* They have no addresses, and so an empty table of them. */
-    if (folder_update(&port->home) == 0 && memory->representor_generation != home->generation) {
-        memory->representor_generation = home->generation;
-        memory->is_representor = port_link_layer(port) == LAYER_ETHERNET && folder_has(&port->home, "gids") &&
-                                 !tree_has(home->tree, "%s/gids/0", home->path);
-    }
-    return memory->is_representor;
 }
 
 bool port_is_up(const struct port_status *status)
@@ -101,7 +86,7 @@ static bool query_takes_network_lock(const struct port *port)
 {
     const struct port_status *status = &port->memory.status;
 
-    return port->device->host->mounted && port->device->vendor != VENDOR_MELLANOX && lacks_lid(status) &&
+    return port->device->host->mounted && !port->device->traits->knows_ethernet_link && lacks_lid(status) &&
            *status->netdev;
 }
 
@@ -123,7 +108,7 @@ static void read_netdev_file(struct port *port, struct port_status *status)
 
     if (port_link_layer(port) == LAYER_ETHERNET)
         (void)tree_read(port->home.tree, netdev, "%s/gid_attrs/ndevs/0", port->home.path);
-    text_copy(status->netdev, sizeof(status->netdev), netdev);
+    text_copy(status->netdev, sizeof(status->netdev), *netdev ? netdev : port_uplink(port));
 }
 
 static void read_status_files(struct port *port, struct port_status *status)
@@ -244,7 +229,7 @@ static double interface_rate(const struct port *port, const struct interface *in
     uint64_t megabits;
 
     /* The file takes the network lock. Mellanox's own figure needs none, and is not rounded. */
-    if (port->device->host->mounted && port->device->vendor == VENDOR_MELLANOX)
+    if (port->device->host->mounted && port->device->traits->knows_ethernet_link)
         return nominal;
     if (tree_read_u64(port->home.tree, &megabits, NET_CLASS "/%s/speed", interface->name) < 0 || megabits == 0 ||
         megabits >= UINT32_MAX)
@@ -268,7 +253,7 @@ static void correct_for_ethernet(struct port *port, const struct nominal_rate *n
         }
     rate->bytes_per_second = links > 0 ? sum : one_link;
     rate->links = MAX(links, 1);
-    if (port->device->vendor != VENDOR_MELLANOX || stands_for_unknown)
+    if (!port->device->traits->knows_ethernet_link || stands_for_unknown)
         rate->lanes = 0;
 }
 

@@ -15,12 +15,6 @@ int port_read_link_layer(struct port *port, const char **ret);
 enum link_layer link_layer_from_name(const char *name);
 enum link_layer port_link_layer(struct port *port);
 
-/*
- * In switchdev mode, mlx5 adds a port for each function of its internal switch. All repeat the first port's counters,
- * and each goes down whenever its virtual machine does.
- */
-bool port_is_representor(struct port *port);
-
 /* Asks the driver on the first call of a poll. */
 const struct port_status *port_status(struct port *port);
 bool port_is_up(const struct port_status *status);

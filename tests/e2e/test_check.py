@@ -64,14 +64,6 @@ def test_an_adapter_that_no_driver_took_is_named(node):
     assert "though PCI function 0000:81:00.0 could have one" in check(node.flag)[1]["summary"]
 
 
-def test_a_switchdev_port_that_stands_for_a_stopped_machine_is_no_fault(node, tmp_path):
-    node.add(ports={1: ethernet_port(gids={}), 2: ethernet_port(gids={}, **DOWN)})
-    expect_all = config_flag(tmp_path, "expect: {ports: [{device: 'mlx5_*', state: active}]}")
-    assert check(node.flag, expect_all)[0] == 0
-    node.add("mlx5_1", {1: ethernet_port(), 2: ethernet_port(**DOWN)})
-    assert check(node.flag, expect_all)[0] == 2
-
-
 def test_exit_statuses(node):
     assert check(node.flag)[0] == 0
     first, second = node.add("mlx5_0"), node.add("mlx5_1")

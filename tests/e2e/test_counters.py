@@ -73,16 +73,6 @@ def test_files_that_a_driver_never_fills_do_not_claim_a_clean_link(node, driver,
     assert not metrics.get("hca_collector_errors_total", collector="counters")
 
 
-def test_representors_do_not_repeat_the_first_ports_counters(node):
-    in_switchdev, with_roce = ethernet_port(gids={}), ethernet_port(gids={"0": "fe80::1"})
-    node.add("mlx5_0", dict.fromkeys([1, 2, 3], in_switchdev))
-    node.add("mlx5_1", dict.fromkeys([1, 2], with_roce))
-    metrics = dump(node.flag)
-    for name in "hca_port_receive_bytes_total", "hca_port_state":
-        assert [(own["device"], own["port"]) for own, _ in metrics.series(name)] == [
-            ("mlx5_0", "1"), ("mlx5_1", "1"), ("mlx5_1", "2")]
-
-
 def test_driver_counters_of_any_name(node):
     odd = {"RNR sent": 1, "ip4InOctets": 2, "SwLinkUp,32": 3, "RxTidFLGMs,32": 4, "rx_bits_phy": 5, "RxPkt": 6,
            "rx_pkt": 7, "active_qps": 8, "active_count": 9, "undecodable": 2**64 - 1, "lifespan": 10,

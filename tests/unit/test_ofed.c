@@ -50,5 +50,16 @@ START_TEST(versions_agree_exactly_when_their_shared_numbers_do)
     }
 }
 
-SUITE("ofed", the_version_is_what_the_script_would_print, a_module_agrees_with_the_longer_version_of_its_package,
-      versions_agree_exactly_when_their_shared_numbers_do)
+START_TEST(a_module_may_be_a_few_builds_older_than_its_bundle)
+{
+    ck_assert(ofed_bundle_has_module("25.10-1.2.8", "25.10-1.2.2"));
+    ck_assert(ofed_bundle_has_module("25.10-1.3.0.0", "25.10-1.2.9"));
+    ck_assert(ofed_bundle_has_module("5.8-3.0.7.0", "5.8-3.0.7"));
+    ck_assert(!ofed_bundle_has_module("25.10-1.7.1", "25.10-1.2.2"));
+    ck_assert(!ofed_bundle_has_module("25.10-1.2.8", "24.10-1.2.2"));
+    ck_assert(!ofed_bundle_has_module("25.10-1.2.2", "25.10-1.2.8"));
+    ck_assert(!ofed_bundle_has_module("25.10-1.2.8", "25.10-1.2.x"));
+}
+
+SUITE("ofed", a_module_may_be_a_few_builds_older_than_its_bundle, the_version_is_what_the_script_would_print,
+      a_module_agrees_with_the_longer_version_of_its_package, versions_agree_exactly_when_their_shared_numbers_do)

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "lib/net/statistics.h"
 #include "tests/unit/suite.h"
 
@@ -36,6 +38,15 @@ static const struct {
     {"bnxt_en", "rx_pause_frames", PAUSE_FRAMES_IN, WHOLE_LINK},
     {"bnxt_en", "rx_fcs_err_frames", CRC_ERRORS, WHOLE_LINK},
     {"bnxt_en", "rx_fec_uncorrectable_blocks", UNCORRECTABLE_BLOCKS, WHOLE_LINK},
+    {"bnxt_en", "rx_bytes_pri3", PRIORITY_BYTES_IN, 3},
+    {"bnxt_en", "tx_bytes_pri0", PRIORITY_BYTES_OUT, 0},
+    {"bnxt_en", "rx_bytes_cos3", IGNORED},
+    {"ionic", "rx_pripause_3_1us_count", PAUSE_TIME_IN, 3},
+    {"ionic", "tx_pripause_7_1us_count", PAUSE_TIME_OUT, 7},
+    {"ionic", "rx_pause_1us_count", PAUSE_TIME_IN, WHOLE_LINK},
+    {"ionic", "frames_tx_pause", PAUSE_FRAMES_OUT, WHOLE_LINK},
+    {"ionic", "frames_rx_bad_fcs", CRC_ERRORS, WHOLE_LINK},
+    {"ionic", "frames_rx_pripause", IGNORED},
     {"bnxt_en", "rx_pfc_frames", IGNORED},
     {"bnxt_en", "[0]: rx_discards", IGNORED},
     {"ice", "rx_priority_3_xoff.nic", PAUSE_FRAMES_IN, 3},
@@ -85,5 +96,49 @@ START_TEST(a_representor_has_no_statistics_of_the_port)
     ck_assert_ptr_null(ethernet_driver_find("mlx5e_rep"));
 }
 
-SUITE("statistics", each_name_fills_its_own_slot_and_no_other, both_kinds_of_intel_pause_frame_add_up,
+static struct statistics mlx5_after(uint64_t bytes, uint64_t link_downs, bool is_in_guest)
+{
+    const struct ethernet_driver *driver = ethernet_driver_find("mlx5_core");
+    struct statistics statistics = {0};
+
+    statistics_take(&statistics, driver, "rx_bytes_phy", bytes);
+    statistics_take(&statistics, driver, "link_down_events_phy", link_downs);
+    statistics_take(&statistics, driver, "rx_crc_errors_phy", 0);
+    statistics_drop_untrue(&statistics, driver, is_in_guest);
+    return statistics;
+}
+
+START_TEST(zeros_that_a_guest_is_shown_are_unknown)
+{
+    ck_assert(!mlx5_after(0, 0, false).of[LINK_DOWNS][WHOLE_LINK].known);
+    ck_assert(!mlx5_after(0, 0, false).of[CRC_ERRORS][WHOLE_LINK].known);
+    ck_assert(!mlx5_after(900, 0, true).of[LINK_DOWNS][WHOLE_LINK].known);
+
+    ck_assert(mlx5_after(900, 0, false).of[LINK_DOWNS][WHOLE_LINK].known);
+    ck_assert(mlx5_after(900, 0, true).of[CRC_ERRORS][WHOLE_LINK].known);
+    ck_assert(mlx5_after(900, 2, true).of[LINK_DOWNS][WHOLE_LINK].known);
+}
+
+START_TEST(priorities_that_share_a_queue_count_its_bytes_once)
+{
+    const struct ethernet_driver *driver = ethernet_driver_find("bnxt_en");
+    const uint64_t bytes[WHOLE_LINK] = {500, 500, 500, 9000, 500, 500, 500, 40};
+    struct statistics statistics = {0};
+    uint64_t sum = 0;
+
+    for (size_t priority = 0; priority < WHOLE_LINK; priority++) {
+        char name[] = "rx_bytes_pri0";
+
+        name[strlen(name) - 1] = (char)('0' + priority);
+        statistics_take(&statistics, driver, name, bytes[priority]);
+    }
+    statistics_drop_untrue(&statistics, driver, false);
+    FOREACH (reading, statistics.of[PRIORITY_BYTES_IN])
+        sum += reading->known ? reading->value : 0;
+    ck_assert_uint_eq(sum, 500 + 9000 + 40);
+    ck_assert(statistics.of[PRIORITY_BYTES_IN][0].known);
+}
+
+SUITE("statistics", zeros_that_a_guest_is_shown_are_unknown, priorities_that_share_a_queue_count_its_bytes_once,
+      each_name_fills_its_own_slot_and_no_other, both_kinds_of_intel_pause_frame_add_up,
       what_mlx4_marks_as_invalid_is_unknown, a_representor_has_no_statistics_of_the_port)
