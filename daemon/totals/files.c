@@ -33,7 +33,7 @@ void totals_files_init(struct totals_files *files, const char *directory, const 
 {
     char boot_id[VALUE_SIZE];
 
-    *files = (struct totals_files){.lock = -1, .fds = {-1, -1}};
+    *files = (struct totals_files){.lock = -1, .fds = {-1, -1}, .saved_changes = UINT64_MAX};
     if (directory && tree_read(&host->proc, boot_id, "sys/kernel/random/boot_id") == 0) {
         files->directory = directory;
         files->boot = total_key_with(0, boot_id);

@@ -15,8 +15,8 @@ struct totals_files {
     uint64_t boot;         /* a hash of the boot's id */
     int lock, fds[TOTALS_FILES];
     size_t sizes[TOTALS_FILES];
-    uint64_t sequence; /* of the latest whole file, whose number is this modulo TOTALS_FILES */
-    uint64_t saved_changes;
+    uint64_t sequence;      /* of the latest whole file, whose number is this modulo TOTALS_FILES */
+    uint64_t saved_changes; /* totals_changes() as of the last save; before the first, a value that it never has */
 };
 
 /* Nothing is kept for a recording that does not name its boot. `directory` may be NULL, and must outlive the files. */

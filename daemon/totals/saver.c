@@ -1,6 +1,7 @@
 #include "daemon/totals/saver.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #include "daemon/poll/background.h"
 #include "daemon/totals/files.h"
@@ -95,6 +96,8 @@ int saver_new(sd_event *event, const char *directory, const struct host *host, s
 
     if (!saver)
         return -ENOMEM;
+    /* A limit on file sizes is one more way for a write to fail. */
+    signal(SIGXFSZ, SIG_IGN);
     saver->background = (struct background){.finish = on_finish, .data = saver};
     totals_files_init(&saver->files, directory, host);
 
