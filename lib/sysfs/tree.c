@@ -112,24 +112,15 @@ int tree_read_u64(const struct tree *tree, uint64_t *ret, const char *format, ..
 
 int tree_read_file(const struct tree *tree, struct buffer *contents, size_t limit, const char *format, ...)
 {
-    const size_t chunk = 4096;
-
     LOCATE();
     AUTO_CLOSE int fd = open_place(tree, &place, 0);
     contents->size = 0;
     if (fd < 0)
         return fd;
-    for (ssize_t size = 1; size > 0; contents->size += (size_t)size) {
-        char *room = buffer_reserve(contents, chunk);
 
-        if (!room)
-            return -ENOMEM;
-        if (contents->size > limit)
-            return tell_error(tree, place.relative, -EFBIG);
-        size = read(fd, room, chunk);
-        if (size < 0)
-            return tell_error(tree, place.relative, -errno);
-    }
+    int r = buffer_read(contents, fd, limit);
+    if (r < 0)
+        return tell_error(tree, place.relative, r);
     tell(tree, &(struct sighting){SAW_CONTENTS, place.relative, contents->data, contents->size});
     return 0;
 }

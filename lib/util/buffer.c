@@ -1,9 +1,11 @@
 #include "lib/util/buffer.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #define FIRST_CAPACITY 512
+#define READ_SIZE 4096
 
 char *buffer_grow(struct buffer *buffer, size_t size)
 {
@@ -50,6 +52,22 @@ const char *buffer_text(struct buffer *buffer)
         return "";
     buffer->data[buffer->size] = '\0';
     return buffer->data;
+}
+
+int buffer_read(struct buffer *buffer, int fd, size_t limit)
+{
+    for (buffer->size = 0; buffer->size <= limit;) {
+        char *room = buffer_reserve(buffer, READ_SIZE);
+
+        if (!room)
+            return -ENOMEM;
+
+        ssize_t size = read(fd, room, READ_SIZE);
+        if (size <= 0)
+            return size < 0 ? -errno : 0;
+        buffer->size += (size_t)size;
+    }
+    return -EFBIG;
 }
 
 void buffer_done(struct buffer *buffer)

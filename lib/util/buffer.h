@@ -14,6 +14,8 @@ struct buffer {
 /* Makes room for `size` more bytes and returns their place, or NULL. The caller advances buffer->size. */
 char *buffer_grow(struct buffer *buffer, size_t size);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+/* Replaces the contents with all that is left to read. -EFBIG past `limit` bytes. */
+int buffer_read(struct buffer *buffer, int fd, size_t limit);
 void buffer_done(struct buffer *buffer);
 
 static inline char *buffer_reserve(struct buffer *buffer, size_t size)

@@ -1,12 +1,13 @@
 #include "lib/util/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "lib/sysfs/tree.h"
+#include "lib/util/text.h"
 
 #define UNFINISHED ".unfinished-"
 
@@ -48,21 +49,23 @@ int replace_file(const char *path, const void *data, size_t size, mode_t mode)
 
 void remove_unfinished(const char *path)
 {
-    CLEANUP(names_done) struct names names = {0};
-    AUTO_FREE char *folder = strndup(path, (size_t)(basename(path) - path));
-    const struct tree tree = {.root = folder && !*folder ? "." : folder};
-    char prefix[NAME_MAX + 1], stray[PATH_MAX];
+    AUTO_FREE char *parent = strndup(path, (size_t)(basename(path) - path));
+    DIR *folder = parent ? opendir(*parent ? parent : ".") : NULL;
+    char prefix[NAME_MAX + 1];
 
+    if (!folder)
+        return;
     snprintf(prefix, sizeof(prefix), "%s" UNFINISHED, basename(path));
-    (void)tree_list(&tree, &names, ".");
-    FOREACH_N (name, names.items, names.count)
-        if (starts_with(*name, prefix) && snprintf(stray, sizeof(stray), "%s/%s", tree.root, *name) < PATH_MAX)
-            unlink(stray);
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (starts_with(entry->d_name, prefix))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
 }
 
 int read_file(const char *path, struct buffer *contents, size_t limit)
 {
-    const struct tree start = {.root = *path == '/' ? "" : "."};
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-    return tree_read_file(&start, contents, limit, "%s", path);
+    contents->size = 0;
+    return fd < 0 ? -errno : buffer_read(contents, fd, limit);
 }
