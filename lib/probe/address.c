@@ -1,60 +1,28 @@
 #include "lib/probe/address.h"
 
-#include <arpa/inet.h>
-
-#define FULL_MEMBER 0x8000
-#define PARTITION 0x7fff
-/* A queue pair names its GID in one byte. */
-#define MOST_GIDS 256
-
-/* From worst to best. */
-enum gid_rank { GID_UNUSED, GID_VERSION_1, GID_LINK_LOCAL, GID_IPV6, GID_IPV4 };
-
-static enum gid_rank read_gid(const struct port *port, int index, union ibv_gid *ret)
-{
-    const struct folder *home = &port->home;
-    char text[VALUE_SIZE];
-    struct in6_addr gid;
-
-    if (tree_read(home->tree, text, "%s/gids/%d", home->path, index) < 0 || inet_pton(AF_INET6, text, &gid) != 1)
-        return GID_UNUSED;
-    memcpy(ret->raw, &gid, sizeof(gid));
-    /* Old kernels show an unused entry as the bare link-local prefix. */
-    if (IN6_IS_ADDR_UNSPECIFIED(&gid) || (IN6_IS_ADDR_LINKLOCAL(&gid) && ret->global.interface_id == 0))
-        return GID_UNUSED;
-    if (tree_read(home->tree, text, "%s/gid_attrs/types/%d", home->path, index) < 0 || !equal(text, "RoCE v2"))
-        return GID_VERSION_1;
-    if (IN6_IS_ADDR_V4MAPPED(&gid))
-        return gid.s6_addr[12] == 169 && gid.s6_addr[13] == 254 ? GID_LINK_LOCAL : GID_IPV4;
-    return IN6_IS_ADDR_LINKLOCAL(&gid) ? GID_LINK_LOCAL : GID_IPV6;
-}
+#include "lib/rdma/addresses.h"
 
 static bool choose_gid(const struct port *port, int count, struct ibv_ah_attr *path)
 {
-    enum gid_rank best = GID_UNUSED;
+    struct gid gid;
 
-    for (int index = 0; index < MIN(count, MOST_GIDS) && best != GID_IPV4; index++) {
-        union ibv_gid gid;
-        enum gid_rank rank = read_gid(port, index, &gid);
-
-        if (rank > best) {
-            best = rank;
-            path->is_global = true;
-            path->grh = (struct ibv_global_route){.dgid = gid, .sgid_index = (uint8_t)index, .hop_limit = 64};
-        }
-    }
-    return best != GID_UNUSED;
+    if (port_find_best_gid(port, count, &gid) < 0 || gid.rank == GID_UNUSED)
+        return false;
+    path->is_global = true;
+    path->grh = (struct ibv_global_route){.sgid_index = (uint8_t)gid.index, .hop_limit = 64};
+    memcpy(path->grh.dgid.raw, &gid.address, sizeof(gid.address));
+    return true;
 }
 
 /* Two limited members of a partition may not talk, and on a partitioned fabric the first key is often one. */
 static bool choose_pkey(const struct port *port, uint16_t count, uint16_t *ret)
 {
     for (uint16_t index = 0; index < count; index++) {
-        uint64_t key;
+        uint16_t key;
 
-        if (tree_read_u64(port->home.tree, &key, "%s/pkeys/%d", port->home.path, index) < 0)
+        if (port_read_pkey(port, index, &key) < 0)
             return index == 0;
-        if ((key & FULL_MEMBER) && (key & PARTITION)) {
+        if ((key & PKEY_FULL_MEMBER) && (key & PKEY_PARTITION)) {
             *ret = index;
             return true;
         }

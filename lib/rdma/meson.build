@@ -1,4 +1,5 @@
 lib_sources += files(
+  'addresses.c',
   'counter_names.c',
   'device.c',
   'device_index.c',

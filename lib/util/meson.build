@@ -1,5 +1,6 @@
 lib_sources += files(
   'buffer.c',
+  'columns.c',
   'file.c',
   'flag.c',
   'json.c',

@@ -165,3 +165,17 @@ struct phrase size_phrase(double bytes)
     snprintf(phrase.text, sizeof(phrase.text), "%g %s", nearest(bytes * 10) / 10, units[i]);
     return phrase;
 }
+
+struct phrase count_phrase(double count)
+{
+    char digits[sizeof("18446744073709551616")];
+    int length = snprintf(digits, sizeof(digits), "%.0f", MIN(MAX(count, 0), 0x1p64));
+    struct phrase phrase = {""};
+
+    for (int i = 0, end = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            phrase.text[end++] = ',';
+        phrase.text[end++] = digits[i];
+    }
+    return phrase;
+}

@@ -23,6 +23,7 @@ struct phrase {
 struct phrase duration_phrase(usec_t duration);         /* "90 s", "12 min" */
 struct phrase bit_rate_phrase(double bytes_per_second); /* "54.5 Gb/s" */
 struct phrase size_phrase(double bytes);                /* "64 KiB" */
+struct phrase count_phrase(double count);               /* "1,260,000" */
 
 static inline const char *plural(double count)
 {
