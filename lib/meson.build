@@ -7,6 +7,7 @@ subdir('rdma')
 subdir('mad')
 subdir('net')
 subdir('node')
+subdir('privileged')
 subdir('probe')
 
 lib = declare_dependency(

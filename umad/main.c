@@ -1,6 +1,6 @@
 /*
- * hca_exporter_umad sends a fixed list of Gets for the exporter, so that the process that faces the network needs no
- * access to umad, with which it could reconfigure the whole fabric. See docs/umad.md.
+ * hca_exporter_umad makes a fixed list of readings for the exporter, so that the process that faces the network needs
+ * no privilege: with umad it could reconfigure the whole fabric. See docs/umad.md.
  */
 #include <err.h>
 #include <errno.h>
@@ -24,8 +24,8 @@
 
 static const char usage[] =
     "Usage: hca_exporter_umad [FLAGS]\n"
-    "Sends read-only InfiniBand management queries for hca_exporter. systemd starts it and passes its "
-    "socket.\n"
+    "Makes the readings for which hca_exporter lacks the privilege: InfiniBand management queries, the drivers'\n"
+    "lines in the kernel log, Ethernet modules and VPD. systemd starts it and passes its socket.\n"
     "\n"
     "  --user=NAME             The only user to serve, by name or number (default: hca_exporter)\n"
     "  --idle-seconds=NUMBER   Exit after this long without a client (default: 600)\n"
@@ -128,6 +128,8 @@ static void accept_client(int listener, uid_t user, const pthread_attr_t *attrib
 
 int main(int argc, char **argv)
 {
+    serve_init();
+
     struct settings settings = parse_settings(argc, argv);
     pthread_attr_t attributes;
 

@@ -9,6 +9,7 @@
 #include "lib/mad/relay.h"
 #include "lib/mad/transport.h"
 #include "lib/sysfs/host.h"
+#include "umad/readings.h"
 
 /* Several times what libibumad can open. */
 #define MOST_PORTS 1024
@@ -26,6 +27,13 @@ static struct known_port {
     struct gate gate;
 } ports[MOST_PORTS];
 static size_t port_count;
+
+static bool started_with_umad;
+
+void serve_init(void)
+{
+    started_with_umad = tree_has(&sysfs, UMAD_CLASS);
+}
 
 static bool same_port(const struct mad_request *a, const struct mad_request *b)
 {
@@ -74,6 +82,19 @@ static int check_lid(struct gate *gate, const struct mad_request *request)
     return lid == request->argument ? 0 : -EADDRNOTAVAIL;
 }
 
+/*
+ * systemd allows devices by the drivers that are loaded when it starts us, which may have been before ib_umad. So after
+ * a denial we exit, and it starts us afresh for the next request. A denial that lasts is passed on.
+ */
+static int open_port(struct transport *transport, const struct mad_request *request)
+{
+    int r = transport_open(transport, request);
+
+    if (r == -EPERM && !started_with_umad)
+        _exit(EXIT_SUCCESS);
+    return r;
+}
+
 static int answer(struct gate *gate, struct transport *transport, const struct mad_request *request,
                   struct mad_data *ret)
 {
@@ -84,12 +105,17 @@ static int answer(struct gate *gate, struct transport *transport, const struct m
     if (r == GATE_CHECK_LID)
         r = check_lid(gate, request);
     if (r == 0 && !transport->is_open)
-        r = transport_open(transport, request);
+        r = open_port(transport, request);
     return r < 0 ? r : transport_get(transport, request, ret);
 }
 
+union message {
+    struct mad_request mad;
+    struct privileged_request other;
+};
+
 /* Returns the size of the next message, which may be more than was stored, or 0 if there is none. */
-static size_t receive(int connection, struct mad_request *message)
+static size_t receive(int connection, union message *message)
 {
     if (poll(&(struct pollfd){connection, POLLIN}, 1, RELAY_PATIENCE / MILLISECOND) <= 0)
         return 0;
@@ -98,15 +124,15 @@ static size_t receive(int connection, struct mad_request *message)
     return size < 0 ? 0 : (size_t)size;
 }
 
-void serve(int connection)
+/* `message` holds the first request, of `size` bytes. */
+static void serve_mads(int connection, union message *message, size_t size)
 {
     struct transport transport = {0};
     struct known_port *port = NULL;
-    struct mad_request message, request;
-    size_t size;
+    struct mad_request request;
 
-    for (unsigned count = 0; count < MOST_REQUESTS && (size = receive(connection, &message)) > 0; count++) {
-        struct relay_reply reply = {.result = gate_parse(&message, size, &request)};
+    for (unsigned count = 1; size > 0; size = count++ < MOST_REQUESTS ? receive(connection, message) : 0) {
+        struct relay_reply reply = {.result = gate_parse(message, size, &request)};
 
         if (reply.result == 0 && !port)
             reply.result = enter_port(&request, &port);
@@ -125,4 +151,18 @@ void serve(int connection)
         gate_leave(&port->gate);
         pthread_mutex_unlock(&lock);
     }
+}
+
+void serve(int connection)
+{
+    union message message;
+    size_t size = receive(connection, &message);
+    struct privileged_reply reply;
+
+    if (size != sizeof(message.other)) {
+        serve_mads(connection, &message, size);
+        return;
+    }
+    make_reading(&sysfs, &message, size, &reply);
+    (void)send(connection, &reply, sizeof(reply), MSG_NOSIGNAL | MSG_DONTWAIT);
 }

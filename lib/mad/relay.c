@@ -9,6 +9,8 @@
 
 #define LARGEST_ERRNO 4095
 
+const char *relay_socket = RELAY_SOCKET;
+
 int relay_connect(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -28,20 +30,30 @@ int relay_connect(const char *path)
     return r;
 }
 
+int relay_exchange(int fd, const void *request, size_t request_size, void *reply, size_t reply_size, usec_t patience)
+{
+    int32_t result;
+
+    if (send(fd, request, request_size, MSG_NOSIGNAL) < 0)
+        return -ECONNRESET;
+    if (poll(&(struct pollfd){fd, POLLIN}, 1, (int)(patience / MILLISECOND)) <= 0)
+        return -EBUSY;
+
+    ssize_t size = recv(fd, reply, reply_size, MSG_TRUNC);
+    if (size <= 0)
+        return -ECONNRESET;
+    if ((size_t)size != reply_size)
+        return -EPROTO;
+    memcpy(&result, reply, sizeof(result));
+    return result < -LARGEST_ERRNO ? -EBADMSG : result;
+}
+
 int relay_get(int fd, const struct mad_request *request, struct mad_data *ret)
 {
     struct relay_reply reply;
+    int r = relay_exchange(fd, request, sizeof(*request), &reply, sizeof(reply), RELAY_PATIENCE);
 
-    if (send(fd, request, sizeof(*request), MSG_NOSIGNAL) < 0)
-        return -ECONNRESET;
-    if (poll(&(struct pollfd){fd, POLLIN}, 1, RELAY_PATIENCE / MILLISECOND) <= 0)
-        return -EBUSY;
-
-    ssize_t size = recv(fd, &reply, sizeof(reply), MSG_TRUNC);
-    if (size <= 0)
-        return -ECONNRESET;
-    if (size != sizeof(reply) || reply.result > 0 || reply.result < -LARGEST_ERRNO)
-        return -EBADMSG;
-    *ret = reply.data;
-    return reply.result;
+    if (r == 0)
+        *ret = reply.data;
+    return r > 0 || r == -EPROTO ? -EBADMSG : r;
 }

@@ -2,68 +2,16 @@
 
 #include <errno.h>
 #include <linux/ethtool_netlink.h>
-#include <linux/genetlink.h>
 #include <string.h>
 
+#include "lib/net/genetlink.h"
 #include "lib/util/log.h"
 
 /* From Linux 6.18, which is newer than the headers of Debian 12 and RHEL 9. */
 enum { FEC_STAT_HISTOGRAM = 5 };
 enum { FEC_BIN_LOW = 2, FEC_BIN_HIGH, FEC_BIN_BLOCKS };
 
-struct request {
-    _Alignas(struct nlmsghdr) char bytes[NLDEV_REQUEST_SIZE];
-};
-
-static struct nlmsghdr *begin(struct request *request, uint16_t family, uint8_t command)
-{
-    struct nlmsghdr *header = mnl_nlmsg_put_header(request->bytes);
-    struct genlmsghdr *generic = mnl_nlmsg_put_extra_header(header, sizeof(*generic));
-
-    header->nlmsg_type = family;
-    header->nlmsg_flags = NLM_F_REQUEST;
-    *generic = (struct genlmsghdr){.cmd = command, .version = ETHTOOL_GENL_VERSION};
-    return header;
-}
-
-static int ask(const struct nlmsghdr *header, nldev_handler *handle, void *data)
-{
-    struct mnl_socket *socket = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC | SOCK_NONBLOCK);
-
-    if (!socket)
-        return -errno;
-    int r = nldev_exchange(socket, header, &(struct nldev_reader){GENL_HDRLEN, handle, data});
-    mnl_socket_close(socket);
-    /* The reply ended before its handler had seen anything. */
-    return r > 0 ? -ENODATA : r;
-}
-
-static int take_family(const struct nldev_fields *fields, void *number)
-{
-    return nldev_number(fields, CTRL_ATTR_FAMILY_ID, number) ? 0 : -EBADMSG;
-}
-
-/* It is built into the kernel or missing for good, and each vain search for it would start modprobe. */
-static int find_family(void)
-{
-    static atomic_int remembered;
-    int family = atomic_load(&remembered);
-    struct request request = {0};
-    uint64_t number = 0;
-
-    if (family != 0)
-        return family;
-    struct nlmsghdr *header = begin(&request, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
-    mnl_attr_put_strz(header, CTRL_ATTR_FAMILY_NAME, ETHTOOL_GENL_NAME);
-    int r = ask(header, take_family, &number);
-    if (r < 0 && r != -ENOENT)
-        return r;
-    if (r == -ENOENT)
-        log_once(LOG_INFO, "the kernel lacks ethtool's netlink, and so FEC block counts and optics");
-    family = r == 0 ? (uint16_t)number : -EOPNOTSUPP;
-    atomic_store(&remembered, family);
-    return family;
-}
+static struct genetlink_family ethtool = {ETHTOOL_GENL_NAME, ETHTOOL_GENL_VERSION};
 
 static void put_interface(struct nlmsghdr *header, uint16_t type, uint32_t interface, uint32_t flags)
 {
@@ -120,14 +68,14 @@ int ethtool_take_fec(const struct nldev_fields *fields, void *data)
 
 int ethtool_read_fec(uint32_t interface, struct statistics *statistics)
 {
-    struct request request = {0};
-    int family = find_family();
+    struct genetlink_request request;
+    struct nlmsghdr *header = genetlink_begin(&request, &ethtool, ETHTOOL_MSG_FEC_GET);
 
-    if (family < 0)
-        return family;
-    struct nlmsghdr *header = begin(&request, (uint16_t)family, ETHTOOL_MSG_FEC_GET);
     put_interface(header, ETHTOOL_A_FEC_HEADER, interface, ETHTOOL_FLAG_COMPACT_BITSETS | ETHTOOL_FLAG_STATS);
-    return ask(header, ethtool_take_fec, statistics);
+    int r = genetlink_ask(&ethtool, header, ethtool_take_fec, statistics);
+    if (ethtool.number < 0)
+        log_once(LOG_INFO, "the kernel lacks ethtool's netlink, and so FEC block counts and optics");
+    return r;
 }
 
 int ethtool_take_link_state(const struct nldev_fields *fields, void *data)
@@ -143,14 +91,11 @@ int ethtool_take_link_state(const struct nldev_fields *fields, void *data)
 
 int ethtool_read_link_state(uint32_t interface, struct link_state *ret)
 {
-    struct request request = {0};
-    int family = find_family();
+    struct genetlink_request request;
+    struct nlmsghdr *header = genetlink_begin(&request, &ethtool, ETHTOOL_MSG_LINKSTATE_GET);
 
-    if (family < 0)
-        return family;
-    struct nlmsghdr *header = begin(&request, (uint16_t)family, ETHTOOL_MSG_LINKSTATE_GET);
     put_interface(header, ETHTOOL_A_LINKSTATE_HEADER, interface, 0);
-    return ask(header, ethtool_take_link_state, ret);
+    return genetlink_ask(&ethtool, header, ethtool_take_link_state, ret);
 }
 
 int ethtool_take_eeprom(const struct nldev_fields *fields, void *data)
@@ -166,16 +111,13 @@ int ethtool_take_eeprom(const struct nldev_fields *fields, void *data)
 
 int ethtool_read_eeprom(void *interface, const struct eeprom_range *range, uint8_t *bytes)
 {
-    struct request request = {0};
-    int family = find_family();
+    struct genetlink_request request;
+    struct nlmsghdr *header = genetlink_begin(&request, &ethtool, ETHTOOL_MSG_MODULE_EEPROM_GET);
 
-    if (family < 0)
-        return family;
-    struct nlmsghdr *header = begin(&request, (uint16_t)family, ETHTOOL_MSG_MODULE_EEPROM_GET);
     put_interface(header, ETHTOOL_A_MODULE_EEPROM_HEADER, *(const uint32_t *)interface, 0);
     mnl_attr_put_u32(header, ETHTOOL_A_MODULE_EEPROM_OFFSET, range->offset);
     mnl_attr_put_u32(header, ETHTOOL_A_MODULE_EEPROM_LENGTH, range->length);
     mnl_attr_put_u8(header, ETHTOOL_A_MODULE_EEPROM_PAGE, range->page);
     mnl_attr_put_u8(header, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, range->address);
-    return ask(header, ethtool_take_eeprom, &(struct eeprom_reply){bytes, range->length});
+    return genetlink_ask(&ethtool, header, ethtool_take_eeprom, &(struct eeprom_reply){bytes, range->length});
 }

@@ -2,6 +2,7 @@ lib_sources += files(
   'combined.c',
   'ethtool.c',
   'ethtool_netlink.c',
+  'genetlink.c',
   'interfaces.c',
   'statistics.c',
   'transceiver.c',

@@ -12,6 +12,21 @@ struct eeprom_range {
     uint8_t page, offset, length;
 };
 
+#define EEPROM_PAGE_SIZE 256
+#define LONGEST_EEPROM_RANGE (EEPROM_PAGE_SIZE / 2)
+
+static inline bool eeprom_ranges_equal(const struct eeprom_range *a, const struct eeprom_range *b)
+{
+    return a->address == b->address && a->page == b->page && a->offset == b->offset && a->length == b->length;
+}
+
+/* What is read first of any module. Its first byte is the identifier, which tells the standard. */
+extern const struct eeprom_range module_identifier_range;
+
+#define ANY_MODULE (-1)
+/* Whether transceiver_update() may ask a module with this identifier for just that range. */
+bool transceiver_reads(int identifier, const struct eeprom_range *range);
+
 typedef int eeprom_reader(void *data, const struct eeprom_range *range, uint8_t *bytes);
 
 enum monitor {
@@ -47,8 +62,31 @@ void transceiver_take_text(char text[static MODULE_TEXT_LENGTH + 1], const uint8
 /* From the byte in which CMIS gives a cable's length. */
 double cmis_meters(uint8_t length);
 
+/* What a module says that it can measure. */
+struct module_abilities {
+    unsigned monitors, lanes; /* a bit for each */
+    unsigned bias_factor;
+    bool has_thresholds;
+};
+
+/* What cannot change while a module stays plugged in. Zero it whenever the module may have been changed. */
+struct module_constants {
+    bool known;
+    /* The lower half of the main address, and the upper half of its page 0. */
+    uint8_t identity[EEPROM_PAGE_SIZE];
+    uint8_t thresholds[EEPROM_PAGE_SIZE];
+    struct module_abilities abilities;
+};
+
 /*
- * Never reads a module's latched alarm flags, because that clears them for everyone else. -EMEDIUMTYPE for an unknown
- * kind of module. After any failure, `ret` still has what was read before it.
+ * Reads only the monitors if `constants` are known. Never reads a module's latched alarm flags, because that clears
+ * them for everyone else. -EMEDIUMTYPE for an unknown kind of module. After any failure, `ret` still has what was read
+ * before it.
  */
-int transceiver_read(eeprom_reader *read_eeprom, void *data, struct transceiver *ret);
+int transceiver_update(eeprom_reader *read_eeprom, void *data, struct module_constants *constants,
+                       struct transceiver *ret);
+
+static inline int transceiver_read(eeprom_reader *read_eeprom, void *data, struct transceiver *ret)
+{
+    return transceiver_update(read_eeprom, data, &(struct module_constants){0}, ret);
+}

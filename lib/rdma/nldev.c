@@ -20,7 +20,7 @@ static int store_attribute(const struct nlattr *attribute, void *data)
 
 void nldev_parse(const void *payload, size_t size, struct nldev_fields *ret)
 {
-    *ret = (struct nldev_fields){0};
+    *ret = (struct nldev_fields){.payload = payload, .size = size};
     mnl_attr_parse_payload(payload, size, store_attribute, ret);
 }
 

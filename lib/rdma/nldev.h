@@ -13,11 +13,14 @@
 #define NLDEV_ATTR_PARENT_NAME 100
 
 #define NLDEV_ANY UINT32_MAX
-#define NLDEV_ATTRIBUTE_LIMIT 128
+#define NLDEV_ATTRIBUTE_LIMIT 144
 
 /* The attributes of a message or nest, by type. Types that we do not know are skipped. */
 struct nldev_fields {
     const struct nlattr *by_type[NLDEV_ATTRIBUTE_LIMIT];
+    /* All of them, for a type that repeats. */
+    const void *payload;
+    size_t size;
 };
 
 void nldev_parse(const void *payload, size_t size, struct nldev_fields *ret);

@@ -4,4 +4,5 @@ lib_sources += files(
   'netdev.c',
   'pci.c',
   'tree.c',
+  'vpd.c',
 )

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from support.exporter import PATIENCE, dump, run
-from support.umad import PROGRAM, Program, Query, exchange, request
+from support.umad import PROGRAM, Program, Query, Reading, exchange, reading, request
 
 ABSENT = {"device": "no_such_device"}
 
@@ -30,6 +30,24 @@ def test_a_malformed_request_gets_an_error_and_ends_the_connection():
                 assert exchange(connection, message) == (errno.EBADMSG, bytes(192)), message
                 assert exchange(connection, good) is None
         assert program.ask(Query.LOCAL_NODE_INFO, **ABSENT) == (errno.ENODEV, bytes(192))
+
+
+def test_other_readings_are_refused_unless_they_are_on_the_list_and_about_an_adapter():
+    identifier = 0x50, 0, 0, 3
+    with Program() as program:
+        for message, error in [
+            (reading(len(Reading)), errno.ENOSYS),
+            (reading(Reading.KERNEL_NEWS, "all"), errno.EBADMSG),
+            (reading(Reading.MANAGEMENT_MARK, "lo"), errno.EBADMSG),
+            (reading(Reading.MANAGEMENT_MARK, "ffff:ff:1f.7"), errno.ENODEV),
+            (reading(Reading.MODULE_MEMORY, "lo", (0x50, 0, 0, 128)), errno.EBADMSG),
+            (reading(Reading.MODULE_MEMORY, "../lo", identifier), errno.EBADMSG),
+            (reading(Reading.MODULE_MEMORY, "lo", identifier), errno.ENODEV),
+        ]:
+            with program.connect() as connection:
+                result, rest = exchange(connection, message)
+                assert result == error and not any(rest), message
+                assert exchange(connection, message) is None
 
 
 def test_other_users_get_nothing():
@@ -60,7 +78,7 @@ def test_it_links_little():
     needed = re.findall(r"\[lib(\w+)\.so", subprocess.check_output(["readelf", "-d", PROGRAM], text=True))
     sanitized = b"__sanitizer" in PROGRAM.read_bytes()
     for_sanitizers = {"m", "dl", "rt", "resolv", "gcc_s", "unistring"} if sanitized else set()
-    assert set(needed) - {"c", "pthread"} - for_sanitizers == {"ibumad", "systemd"}
+    assert set(needed) - {"c", "pthread"} - for_sanitizers == {"ibumad", "mnl", "systemd"}
 
 
 def test_a_recording_never_uses_umad(node):

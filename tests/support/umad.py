@@ -23,17 +23,23 @@ def request(query, argument=0, device="mlx5_0", port=1):
     return struct.pack("20sBBH", device.encode(), port, query, argument)
 
 
+Reading = enum.IntEnum("Reading", "KERNEL_NEWS MANAGEMENT_MARK MODULE_MEMORY", start=0)
+
+
+def reading(kind, subject="", eeprom_range=(0, 0, 0, 0)):
+    return struct.pack("B19s4B16x", kind, subject.encode(), *eeprom_range)
+
+
 def exchange(connection, message):
     """The errno and the attribute, or None if the program hung up."""
     try:
         connection.send(message)
-        reply = connection.recv(1000)
+        reply = connection.recv(8192)
     except ConnectionError:
         return None
     if not reply:
         return None
-    result, attribute = struct.unpack("i192s", reply)
-    return -result, attribute
+    return -struct.unpack_from("i", reply)[0], reply[4:]
 
 
 class Program:

@@ -1,0 +1,4 @@
+lib_sources += files(
+  'client.c',
+  'request.c',
+)
