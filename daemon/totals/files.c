@@ -107,14 +107,6 @@ int totals_files_read(struct totals_files *files, struct buffer *ret)
     return found ? 0 : error;
 }
 
-int totals_files_load(struct totals_files *files)
-{
-    CLEANUP(buffer_done) struct buffer encoded = {0};
-    int r = totals_files_read(files, &encoded);
-
-    return r < 0 ? r : totals_decode(encoded.data, encoded.size);
-}
-
 static bool is_unlinked(int fd)
 {
     struct stat status;
@@ -215,7 +207,7 @@ int totals_files_save(struct totals_files *files)
     return r;
 }
 
-const char *totals_error_text(int error)
+static const char *describe(int error)
 {
     switch (error) {
     case -EBADMSG:
@@ -231,4 +223,16 @@ const char *totals_error_text(int error)
     default:
         return error_text(error);
     }
+}
+
+void totals_files_warn_of_load(const struct totals_files *files, int error)
+{
+    log_warning("the counters' totals in %s are not used: %s; they start at the hardware's values", files->directory,
+                describe(error));
+}
+
+void totals_files_warn_of_save(const struct totals_files *files, int error)
+{
+    log_warning("cannot keep the counters' totals in %s: %s; a restart may show as an increase", files->directory,
+                describe(error));
 }

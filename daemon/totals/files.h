@@ -28,12 +28,11 @@ void totals_files_done(struct totals_files *files);
  * -EPROTONOSUPPORT if they are of another version.
  */
 int totals_files_read(struct totals_files *files, struct buffer *ret);
-/* Reads and decodes them, before any device is polled. */
-int totals_files_load(struct totals_files *files);
 
 /* Takes the right to write, or returns -EWOULDBLOCK while another process has it. */
 int totals_files_lock(struct totals_files *files);
 /* Takes that right if need be. */
 int totals_files_save(struct totals_files *files);
 
-const char *totals_error_text(int error);
+void totals_files_warn_of_load(const struct totals_files *files, int error);
+void totals_files_warn_of_save(const struct totals_files *files, int error);

@@ -1,4 +1,5 @@
 daemon_sources += files(
   'files.c',
+  'once.c',
   'saver.c',
 )

@@ -50,8 +50,7 @@ static void note_result(struct saver *saver, int result)
 {
     saver->clean_saves = result < 0 ? 0 : saver->clean_saves + 1;
     if (result < 0 && !saver->has_warned) {
-        log_warning("cannot keep the counters' totals in %s: %s; a restart may show as an increase",
-                    saver->files.directory, totals_error_text(result));
+        totals_files_warn_of_save(&saver->files, result);
         saver->has_warned = true;
     } else if (saver->has_warned && saver->clean_saves >= CLEAN_SAVES_TO_RECOVER) {
         log_info("keeping the counters' totals recovered");
@@ -86,8 +85,7 @@ static void load(struct saver *saver)
     if (in_time)
         buffer_done(&saver->loaded);
     if (r < 0)
-        log_warning("the counters' totals in %s are not used: %s; they start at the hardware's values",
-                    saver->files.directory, totals_error_text(r));
+        totals_files_warn_of_load(&saver->files, r);
 }
 
 int saver_new(sd_event *event, const char *directory, const struct host *host, struct saver **ret)
