@@ -4,9 +4,6 @@
 
 #include "lib/util/log.h"
 
-/* Of one collector on one device. The ports that come after are left out. */
-#define MAX_SERIES_PER_RUN 100000
-
 #define COLLECTOR(name) extern const struct collector name##_collector;
 #include "collectors/table.h"
 #undef COLLECTOR
@@ -49,87 +46,19 @@ bool got_optional(struct collection *c, int result, const char *what)
     return result != -ENOENT && result != -EOPNOTSUPP && got(c, result, what);
 }
 
-static int allocate_state(struct instance *instance, size_t port_count)
+void begin_wait(struct collection *c, usec_t longest)
 {
-    const struct collector *collector = instance->collector;
-    size_t missing = port_count * collector->port_state_size - instance->port_states.size;
-
-    if (!instance->state && collector->state_size > 0 && !(instance->state = calloc(1, collector->state_size)))
-        return -ENOMEM;
-    if (missing > 0) {
-        char *added = buffer_reserve(&instance->port_states, missing);
-
-        if (!added)
-            return -ENOMEM;
-        memset(added, 0, missing);
-        instance->port_states.size += missing;
-    }
-    return 0;
+    if (c->allowed_wait)
+        *c->allowed_wait += longest;
 }
 
-static void collect_ports(struct instance *instance, struct collection *c)
+void end_wait(struct collection *c, usec_t longest, usec_t taken)
 {
-    const struct collector *collector = instance->collector;
-    struct device *device = c->device;
-
-    if (device->ports_error < 0) {
-        got_optional(c, device->ports_error, "the list of ports");
-        return;
-    }
-    for (size_t i = 0; i < device->port_count; i++) {
-        c->port = device->ports[i];
-        c->builder->port = c->port->number;
-        if (collector->port_state_size > 0)
-            c->port_state = instance->port_states.data + i * collector->port_state_size;
-        if (BUFFER_COUNT(&c->builder->samples, struct sample) >= MAX_SERIES_PER_RUN) {
-            got(c, -E2BIG, "the series");
-            return;
-        }
-        if (port_is_present(c->port))
-            collector->collect_port(c, c->port);
-    }
+    if (c->allowed_wait)
+        *c->allowed_wait -= longest - MIN(taken, longest);
 }
 
 bool collector_suits(const struct collector *collector, const struct device *device)
 {
     return !device->is_virtual || collector->on_virtual_functions || full_virtual_functions;
-}
-
-struct block *instance_run(struct instance *instance, struct collection *c)
-{
-    const struct collector *collector = instance->collector;
-    struct device *device = c->device;
-
-    if (allocate_state(instance, device ? device->port_count : 0) < 0)
-        return NULL;
-    c->state = instance->state;
-    c->builder->read_at = c->now = monotonic_now();
-    if (device)
-        builder_set_device(c->builder, device->name);
-    if (!device || (device_is_present(device) && collector_suits(collector, device))) {
-        if (collector->collect)
-            collector->collect(c);
-        if (device && collector->collect_port)
-            collect_ports(instance, c);
-    }
-
-    struct outcome *outcome = &instance->outcome;
-    outcome->duration = monotonic_now() - c->now;
-    outcome->errors += c->errors;
-    outcome->failed = c->errors > 0 && c->readings == 0;
-    if (!outcome->failed)
-        outcome->succeeded_at = clock_read(CLOCK_REALTIME);
-
-    struct block *block = builder_seal(c->builder, c->problem);
-    if (block)
-        block->outcome = *outcome;
-    return block;
-}
-
-void instance_done(struct instance *instance)
-{
-    if (instance->state && instance->collector->release)
-        instance->collector->release(instance->state);
-    free(TAKE(instance->state));
-    buffer_done(&instance->port_states);
 }

@@ -1,9 +1,6 @@
 /* Who the adapter is. The driver holds all of this in memory, so it costs no firmware command. */
 #include "collectors/collector.h"
 
-/* Of all this only the description is likely to change while the device exists. */
-#define POLLS_BETWEEN_READINGS 12
-
 enum { INFO, IS_VIRTUAL };
 enum { DRIVER, FIRMWARE, BOARD_ID, HCA_TYPE, NODE_GUID, PCI_ADDRESS, NUMA_NODE, FUNCTION, IMAGE_GUID, DESCRIPTION };
 
@@ -25,58 +22,31 @@ static const char *const files[MAX_LABELS] = {
     [NODE_GUID] = "node_guid", [IMAGE_GUID] = "sys_image_guid", [DESCRIPTION] = "node_desc",
 };
 
-struct state {
-    uint64_t generation, due_round;
-    char *labels[MAX_LABELS];
-};
-
-static void release(void *data)
+static int read_numa_node(const struct device *device, char value[static VALUE_SIZE])
 {
-    struct state *state = data;
+    int r = tree_read(&device->host->sys, value, "%s/device/numa_node", device->home.path);
 
-    FOREACH (label, state->labels)
-        free(TAKE(*label));
-}
-
-static void set_label(struct state *state, size_t label, const char *value)
-{
-    free(state->labels[label]);
-    state->labels[label] = value ? strdup(value) : NULL;
-}
-
-static void read_files(struct collection *c, struct state *state)
-{
-    struct device *device = c->device;
-    char value[VALUE_SIZE];
-
-    for (size_t i = 0; i < MAX_LABELS; i++)
-        if (files[i]) {
-            int r = folder_read(&device->home, files[i], value);
-
-            /* Drivers without a firmware string show an empty file. */
-            set_label(state, i, r != -ENODATA && got_optional(c, r, files[i]) ? value : NULL);
-        }
-    if (state->generation != device->home.generation) {
-        int r = tree_read(&c->host->sys, value, "%s/device/numa_node", device->home.path);
-
-        set_label(state, NUMA_NODE, r == 0 && !equal(value, "-1") ? value : NULL);
-    }
-    state->generation = device->home.generation;
-    state->due_round = device->rounds.current + (c->errors > 0 ? 1 : POLLS_BETWEEN_READINGS);
+    return is_shortage(r) || (r == 0 && !equal(value, "-1")) ? r : -ENOENT;
 }
 
 static void collect(struct collection *c)
 {
     struct device *device = c->device;
-    struct state *state = c->state;
-    const char *labels[MAX_LABELS];
+    const char *labels[MAX_LABELS] = {0};
+    char values[LENGTH(files)][VALUE_SIZE];
 
     if (!got(c, device->home.error, "the device's folder"))
         return;
-    if (state->generation != device->home.generation || device->rounds.current >= state->due_round)
-        read_files(c, state);
+    for (size_t i = 0; i < LENGTH(files); i++) {
+        int r = files[i] ? folder_read(&device->home, files[i], values[i]) : -ENOENT;
 
-    memcpy(labels, state->labels, sizeof(labels));
+        /* Drivers without a firmware string show an empty file. */
+        if (r != -ENODATA && got_optional(c, r, files[i]))
+            labels[i] = values[i];
+    }
+    if (got_optional(c, read_numa_node(device, values[NUMA_NODE]), "numa_node"))
+        labels[NUMA_NODE] = values[NUMA_NODE];
+
     labels[DRIVER] = if_known(device->driver);
     labels[PCI_ADDRESS] = if_known(device->pci_address);
     labels[FUNCTION] = device_is_subdevice(device) ? "subdevice"
@@ -87,6 +57,18 @@ static void collect(struct collection *c)
     emit(c, &families[IS_VIRTUAL], COUNT(device->is_virtual || device_is_subdevice(device)), NULL);
 }
 
+/* Netlink, which tells a sub-device, lists a device a moment after sysfs does. */
+static uint64_t is_subdevice(struct collection *c, UNUSED struct port *port)
+{
+    return device_is_subdevice(c->device);
+}
+
+/* Of all this only the description is likely to change while the device exists. */
+static const struct collector_part parts[] = {
+    {FAMILIES(families), .every = {MINUTE, 12}, .when = ON_DEVICE_CHANGE, .sign = is_subdevice, .longest_backoff = 1,
+     .collect = collect},
+};
+
 const struct collector device_collector = {
     .name = "device",
     .help = "Identity and firmware of each adapter",
@@ -94,7 +76,5 @@ const struct collector device_collector = {
     .on_virtual_functions = true,
     .never_stale = true,
     FAMILIES(families),
-    .state_size = sizeof(struct state),
-    .collect = collect,
-    .release = release,
+    PARTS(parts),
 };

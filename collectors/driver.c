@@ -3,11 +3,6 @@
 #include "lib/node/ofed.h"
 #include "lib/node/pci_functions.h"
 #include "lib/util/log.h"
-#include "lib/util/pace.h"
-
-/* Polls between surveys, and between walks over all PCI functions. Both follow any change of devices at once. */
-#define SURVEY_POLLS 12
-#define WALK_POLLS (10 * SURVEY_POLLS)
 
 enum { INFO, INSTALLED, OFED_MODULES, MODULE, DEVICE_NODES, WITHOUT_DEVICE, MEMORY };
 
@@ -70,12 +65,9 @@ static const struct node_type {
 } node_types[] = {{"uverbs", "class/infiniband_verbs"}, {"umad", "class/infiniband_mad"}};
 
 struct state {
-    uint64_t device_changes;
     struct names functions;
-    unsigned polls; /* since the devices changed, up to SURVEY_POLLS */
-    struct pace survey_pace, walk_pace;
+    int functions_error;
     struct ofed_modules ofed_modules;
-    struct block *survey;
 };
 
 /* Missing or hidden from us, which is no error. */
@@ -149,11 +141,28 @@ static void survey_functions(struct collection *c, const struct names *functions
         }
 }
 
-static void survey(struct collection *c, struct state *state)
+static void find_functions(struct collection *c)
 {
+    struct state *state = c->state;
+
+    names_done(&state->functions);
+    state->functions_error = pci_find_rdma_functions(&c->host->sys, full_virtual_functions, &state->functions);
+    if (state->functions_error < 0 && state->functions_error != -ENOENT)
+        retry(c, RETRY_BACKING_OFF);
+}
+
+static uint64_t functions_error(struct collection *c, UNUSED struct port *port)
+{
+    return (uint64_t)((struct state *)c->state)->functions_error;
+}
+
+static void survey(struct collection *c)
+{
+    struct state *state = c->state;
     char kernel_release[VALUE_SIZE];
     uint64_t memory;
 
+    got_optional(c, state->functions_error, "the PCI functions");
     /* One image often serves nodes with and without adapters, and on the latter its drivers do not matter. */
     if (!tree_has(&c->host->sys, DEVICE_CLASS) && state->functions.count == 0)
         return;
@@ -168,50 +177,16 @@ static void survey(struct collection *c, struct state *state)
         emit(c, &families[MEMORY], COUNT(memory), NULL);
 }
 
-static void collect(struct collection *c)
+static void release(void *state)
 {
-    struct state *state = c->state;
-
-    if (state->device_changes != c->device_changes) {
-        state->device_changes = c->device_changes;
-        state->polls = 0;
-        state->walk_pace = (struct pace){0};
-    }
-
-    /* One change brings others, such as a new driver or upper modules, so a few more looks follow it. */
-    bool settling = state->polls < SURVEY_POLLS && powerof2(state->polls);
-    state->polls = MIN(state->polls + 1, SURVEY_POLLS);
-    if (pace_is_due(&state->walk_pace, c->now, WALK_POLLS)) {
-        names_done(&state->functions);
-        got_optional(c, pci_find_rdma_functions(&c->host->sys, full_virtual_functions, &state->functions),
-                     "the PCI functions");
-    }
-    if (pace_is_due(&state->survey_pace, c->now, SURVEY_POLLS) || settling || !state->survey) {
-        survey(c, state);
-        free(state->survey);
-        state->survey = builder_seal(c->builder, c->problem);
-    }
-    if (!state->survey) {
-        got(c, -ENOMEM, "the survey");
-        return;
-    }
-    /* Or the log would tell of a recovery between any two surveys. */
-    text_copy(c->problem, sizeof(c->problem), state->survey->problem);
-    FOREACH_N (sample, state->survey->samples, state->survey->count) {
-        const char *labels[MAX_LABELS] = {0};
-
-        sample_labels(state->survey, sample, labels);
-        emit(c, sample->family, sample->value, labels);
-    }
+    names_done(&((struct state *)state)->functions);
 }
 
-static void release(void *data)
-{
-    struct state *state = data;
-
-    names_done(&state->functions);
-    free(state->survey);
-}
+static const struct collector_part parts[] = {
+    {.every = {10 * MINUTE, 120}, .when = ON_DEVICE_CHANGE, .longest_backoff = 120, .collect = find_functions},
+    {FAMILIES(families), .every = {MINUTE, 12}, .when = ON_DEVICE_CHANGE | AND_SETTLING, .sign = functions_error,
+     .longest_backoff = 12, .collect = survey},
+};
 
 const struct collector driver_collector = {
     .name = "driver",
@@ -219,6 +194,6 @@ const struct collector driver_collector = {
     .scope = SCOPE_NODE,
     FAMILIES(families),
     .state_size = sizeof(struct state),
-    .collect = collect,
+    PARTS(parts),
     .release = release,
 };

@@ -238,7 +238,7 @@ static void release(void *state)
 const struct collector ethtool_collector = {
     .name = "ethtool",
     .help = "Pause frames, discards, CRC and FEC errors of Ethernet ports",
-    .scope = SCOPE_DEVICE_ASIDE,
+    .scope = SCOPE_DEVICE_BACKGROUND,
     .interval = MINUTE,
     FAMILIES(families),
     .state_size = sizeof(struct state),

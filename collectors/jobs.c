@@ -105,7 +105,7 @@ static void collect(struct collection *c)
 const struct collector jobs_collector = {
     .name = "jobs",
     .help = "The Slurm jobs, Kubernetes pods and systemd units that use each adapter",
-    .scope = SCOPE_DEVICE_ASIDE,
+    .scope = SCOPE_DEVICE_BACKGROUND,
     .off_by_default = true,
     .on_virtual_functions = true, /* which is what pods are given */
     .interval = 30 * SECOND,

@@ -1,18 +1,18 @@
 /* The best that a link could do, and what it is plugged into. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #include "collectors/collector.h"
 #include "lib/mad/half_rate.h"
 #include "lib/mad/session.h"
 #include "lib/util/log.h"
 
-/* All the nodes on a switch see it come back in the same poll, and should not all ask it in that one. */
-#define JITTER_POLLS 4
-#define LONGEST_JITTER (15 * SECOND)
+/* With the back-off between them, these take 7 polls. Later tries go on, but nobody waits for them. */
+#define AWAITED_TRIES 4
 /* Where an M_Key protects the fabric, each Get that is ignored also sends a trap to the subnet manager. */
 #define QUIET_HOURS 6
+/* As long again, at the default interval. */
+#define LONGEST_WAIT_IN_POLLS 4320
 
 enum { BEST_RATE, BEST_LANES, ENABLED_RATE, ENABLED_LANES, CAPABILITY, PEER, AWAITED };
 
@@ -46,80 +46,14 @@ SHARE_FAMILY(hca_port_capability_info, CAPABILITY);
 SHARE_FAMILY(hca_port_peer_info, PEER);
 SHARE_FAMILY(fact_port_survey_awaited, AWAITED);
 
-struct port_state {
-    /* About the link as it has been since its last change. */
-    struct training {
-        enum { UNSEEN, WANTED, KNOWN, REFUSED } progress;
-        uint64_t changes;
-        struct port_rate rate;
-        uint64_t ask_in_round;
-        usec_t ask_by;
-        struct backoff backoff;
-        struct survey survey;
-    } link;
-    usec_t quiet_until;
+struct asker {
+    struct collection *c;
+    struct mad_session *session;
 };
 
-static int get(void *session, enum mad_query query, uint16_t argument, struct mad_data *ret)
+static int get(void *data, enum mad_query query, uint16_t argument, struct mad_data *ret)
 {
-    return mad_get(session, query, argument, ret);
-}
-
-static void follow_changes(struct collection *c, struct port *port, const struct port_rate *rate)
-{
-    struct training *link = &((struct port_state *)c->port_state)->link;
-    uint8_t chance = 0;
-
-    /* A new rate betrays a flap that no counter showed. */
-    if (link->progress != UNSEEN && link->changes == port->memory.changes && link->rate.speed == rate->speed &&
-        link->rate.lanes == rate->lanes)
-        return;
-    if (c->only_run || getrandom(&chance, sizeof(chance), GRND_NONBLOCK) < 0)
-        chance = 0;
-    *link = (struct training){
-        .progress = WANTED,
-        .changes = port->memory.changes,
-        .rate = *rate,
-        .ask_in_round = c->device->rounds.current + chance % JITTER_POLLS,
-        .ask_by = c->now + LONGEST_JITTER,
-    };
-}
-
-static void ask_if_due(struct collection *c, struct port *port)
-{
-    struct port_state *state = c->port_state;
-    struct training *link = &state->link;
-    const struct rounds *rounds = &c->device->rounds;
-
-    if (link->progress != WANTED || c->now < state->quiet_until || backoff_check(&link->backoff, rounds) < 0 ||
-        (rounds->current < link->ask_in_round && c->now < link->ask_by))
-        return;
-
-    MAD_SESSION(session, port);
-    int r = survey_link(get, &session, &link->survey);
-    if (r == 0) {
-        char board_id[VALUE_SIZE];
-
-        got(c, r, "link capability");
-        (void)folder_read(&c->device->home, "board_id", board_id);
-        survey_limit_to_board(&link->survey, board_id);
-        link->progress = KNOWN;
-        port_note_true_speed(port, link->survey.active.speed);
-        (void)port_rate(port, &link->rate);
-    } else if (r == -ETIMEDOUT) {
-        log_once(LOG_INFO,
-                 "%s: no answer about the link of port %d, perhaps for want of an M_Key; such ports are left "
-                 "alone for %d hours",
-                 c->device->name, port->number, QUIET_HOURS);
-        state->quiet_until = c->now + QUIET_HOURS * HOUR;
-    } else if (r == -EOPNOTSUPP || r == -EBADMSG) {
-        log_once(LOG_INFO, "%s: port %d gives no access to subnet management; link capability is unknown on such ports",
-                 c->device->name, port->number);
-        link->progress = REFUSED;
-    } else if (r != -ECANCELED) {
-        /* Without access nothing was sent. Any other try may have reached the wire, and should become rare. */
-        backoff_record(&link->backoff, rounds, r, r == -EACCES ? LONGEST_BACKOFF : UINT16_MAX);
-    }
+    return mad_get(((struct asker *)data)->session, query, argument, ret);
 }
 
 static void emit_mode(struct collection *c, struct link_mode mode, const struct family *rate,
@@ -147,29 +81,96 @@ static void emit_survey(struct collection *c, const struct survey *survey, const
     emit(c, &families[PEER], COUNT(1), LABELS(guid, number, if_known(survey->peer_description)));
 }
 
-static void collect_port(struct collection *c, struct port *port)
+static void emit_awaited(struct collection *c, struct port *port)
 {
-    struct training *link = &((struct port_state *)c->port_state)->link;
-    struct port_rate rate = {.speed = SPEED_UNKNOWN};
-
-    if (!mad_suits(port) || !port_is_up(port_status(port)))
-        return;
-    /* An old driver may fail to give the rate of a link that the adapter can still describe. */
-    (void)port_rate(port, &rate);
-    follow_changes(c, port, &rate);
-    ask_if_due(c, port);
-    if (link->progress == KNOWN)
-        emit_survey(c, &link->survey, &link->rate);
-    else if (link->progress == WANTED && c->now >= ((struct port_state *)c->port_state)->quiet_until &&
-             link->backoff.error != -EACCES)
+    if (mad_suits(port))
         emit(c, &families[AWAITED], COUNT(1), NULL);
 }
+
+static void go_quiet(struct collection *c, const struct port *port)
+{
+    log_once(LOG_INFO, "%s: an M_Key seems to protect port %d; such ports are left alone for %d hours", c->device->name,
+             port->number, QUIET_HOURS);
+    retry(c, RETRY_AFTER_QUIET);
+}
+
+static void handle_failure(struct collection *c, struct port *port, int error)
+{
+    bool is_last_awaited = c->failures + 1 == AWAITED_TRIES, is_awaited = c->failures + 1 < AWAITED_TRIES;
+
+    if (error == -EOPNOTSUPP) {
+        log_once(LOG_INFO, "%s: port %d gives no access to subnet management; link capability is unknown on such ports",
+                 c->device->name, port->number);
+        retry(c, RETRY_ON_CHANGE);
+        return;
+    }
+    /* A port that ignores its own host time after time has a key, since nothing can be lost on that way. */
+    if (error == -EKEYREJECTED || (error == -ENOKEY && (!is_awaited || c->only_run))) {
+        go_quiet(c, port);
+        return;
+    }
+    if (error == -EACCES)
+        is_awaited &= !c->only_run && mad_relay_may_come();
+    else if (is_last_awaited)
+        log_once(LOG_INFO, "%s: no answer about the link of port %d (%s); asking ever more rarely", c->device->name,
+                 port->number, error_text(error));
+    if (is_shortage(error))
+        got(c, error, "link capability");
+    if (is_awaited)
+        emit_awaited(c, port);
+
+    retry(c, error == -ECANCELED ? RETRY_NEXT_POLL : error == -EACCES ? RETRY_WHEN_ALLOWED : RETRY_BACKING_OFF);
+}
+
+static void collect_port(struct collection *c, struct port *port)
+{
+    struct port_rate rate = {.speed = SPEED_UNKNOWN};
+    char board_id[VALUE_SIZE];
+    struct survey survey;
+
+    if (!mad_suits(port))
+        return;
+
+    MAD_SESSION(session, port);
+    int r = folder_read(&c->device->home, "board_id", board_id);
+    if (!is_shortage(r))
+        r = survey_link(get, &(struct asker){c, &session}, &survey);
+    /* A single poll has no later try by which to tell a key from an accident. */
+    if (r == -ENOKEY && c->only_run)
+        r = survey_link(get, &(struct asker){c, &session}, &survey);
+    if (r < 0) {
+        handle_failure(c, port, r);
+        return;
+    }
+    got(c, r, "link capability");
+    survey_limit_to_board(&survey, board_id);
+    port_note_true_speed(port, survey.active.speed);
+    /* An old driver may fail to give the rate of a link that the adapter can still describe. */
+    (void)port_rate(port, &rate);
+    emit_survey(c, &survey, &rate);
+}
+
+/* A new rate betrays a flap that no counter showed. This is the kernel's, which the survey does not correct. */
+static uint64_t kernel_rate(UNUSED struct collection *c, struct port *port)
+{
+    struct port_rate corrected;
+
+    if (!mad_suits(port) || port_rate(port, &corrected) < 0)
+        return 0;
+    return (uint64_t)port->memory.rate.lanes << 32 | port->memory.rate.speed;
+}
+
+static const struct collector_part parts[] = {
+    {FAMILIES(families), .when = WHILE_LINK_UP, .sign = kernel_rate,
+     /* All the nodes on a switch see it come back in the same poll, and should not all ask it in that one. */
+     .jitter = {15 * SECOND, 3}, .longest_backoff = LONGEST_WAIT_IN_POLLS, .quiet = QUIET_HOURS * HOUR,
+     .collect_port = collect_port, .while_waiting = emit_awaited},
+};
 
 const struct collector link_collector = {
     .name = "link",
     .help = "The best rate of each InfiniBand link and its switch port; asks the switch after a link comes up",
     .scope = SCOPE_DEVICE,
     FAMILIES(families),
-    .port_state_size = sizeof(struct port_state),
-    .collect_port = collect_port,
+    PARTS(parts),
 };

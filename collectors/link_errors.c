@@ -3,13 +3,8 @@
 #include "lib/mad/details.h"
 #include "lib/mad/pma.h"
 
-/* An attribute is read again after whichever comes first. */
-#define REREAD_POLLS 12
-#define REREAD_TIME MINUTE
 /* Some agents ignore an attribute that they lack. */
 #define TIMEOUTS_OF_A_REFUSAL 3
-/* The first poll in each such period of the wall clock leaves its spare commands to the temperature sensors. */
-#define SENSOR_PERIOD (15 * SECOND)
 
 enum { RECEIVE, DISCARD, SYNC_HEADER, UNKNOWN, DETECTED, CORRECTED, UNCORRECTABLE, SYMBOLS, LANE_SYMBOLS };
 
@@ -64,104 +59,87 @@ static const struct row {
     {CORRECTED_SYMBOLS, SYMBOLS},
 };
 
-struct device_state {
-    usec_t last_run;    /* wall clock */
-    unsigned allowance; /* attributes for each port in this poll */
-};
-
 struct port_state {
     struct pma pma;
     struct details details;
     uint64_t changes;
-    struct attribute {
-        uint64_t round; /* of the last reading; 0 for none since the link changed */
-        usec_t time;
-        unsigned timeouts; /* in a row */
-        bool is_refused;
-    } attributes[DETAIL_ATTRIBUTES];
+    unsigned timeouts[DETAIL_ATTRIBUTES]; /* in a row */
 };
 
-static void collect(struct collection *c)
+static int read_attribute(struct port_state *state, struct port *port, enum mad_query query)
 {
-    struct device_state *state = c->state;
-    usec_t now = clock_read(CLOCK_REALTIME);
-    /* If polls are that far apart, the sensors have a share in every one. */
-    bool sensors_turn =
-        now / SENSOR_PERIOD != state->last_run / SENSOR_PERIOD && now - state->last_run < SENSOR_PERIOD - SECOND;
-
-    state->allowance = sensors_turn ? 0 : 1;
-    state->last_run = now;
-}
-
-/* The attribute that has been due for longest, or NULL. */
-static struct attribute *next_due(struct collection *c)
-{
-    struct attribute *oldest = NULL;
-
-    FOREACH (attribute, ((struct port_state *)c->port_state)->attributes)
-        if (!attribute->is_refused && (!oldest || attribute->round < oldest->round))
-            oldest = attribute;
-    if (!oldest || oldest->round == 0)
-        return oldest;
-    return c->device->rounds.current - oldest->round >= REREAD_POLLS || c->now - oldest->time >= REREAD_TIME ? oldest
-                                                                                                             : NULL;
-}
-
-static int read_attribute(struct collection *c, struct mad_session *session, struct attribute *attribute)
-{
-    struct port_state *state = c->port_state;
-    enum mad_query query = FIRST_DETAIL_QUERY + (unsigned)(attribute - state->attributes);
+    unsigned *timeouts = &state->timeouts[query - FIRST_DETAIL_QUERY];
     struct mad_data data;
-    int r = state->pma.offered.is_kernel_responder ? -EOPNOTSUPP : pma_get(&state->pma, session, query, &data);
-
-    /* An attribute that fails goes to the back of the queue too, so that it cannot keep the others out. */
-    attribute->round = c->device->rounds.current;
-    attribute->time = c->now;
-    attribute->timeouts = r == -ETIMEDOUT ? attribute->timeouts + 1 : 0;
-    attribute->is_refused = r == -EOPNOTSUPP || attribute->timeouts >= TIMEOUTS_OF_A_REFUSAL;
-    if (r < 0) {
-        details_withdraw(&state->details, query);
-        return attribute->is_refused ? 0 : r;
-    }
-    got(c, r, "error details");
-    details_update(&state->details, query, &data, state->pma.offered.reed_solomon);
-    return 0;
-}
-
-static void withdraw_all(struct port_state *state)
-{
-    for (unsigned i = 0; i < DETAIL_ATTRIBUTES; i++)
-        details_withdraw(&state->details, FIRST_DETAIL_QUERY + i);
-}
-
-static void read_what_is_due(struct collection *c, struct port *port, unsigned allowance)
-{
-    struct port_state *state = c->port_state;
-    struct attribute *attribute;
     MAD_SESSION(session, port);
     int r = pma_begin(&state->pma, &session);
 
-    if (r < 0) {
-        withdraw_all(state);
-        return;
-    }
-    while (r == 0 && allowance-- > 0 && (attribute = next_due(c)))
-        r = read_attribute(c, &session, attribute);
-    pma_end(&state->pma, &session, r);
+    if (r < 0)
+        return r;
+    r = state->pma.offered.is_kernel_responder ? -EOPNOTSUPP : pma_get(&state->pma, &session, query, &data);
+    *timeouts = r == -ETIMEDOUT ? *timeouts + 1 : 0;
+    if (r == 0)
+        details_update(&state->details, query, &data, state->pma.offered.reed_solomon);
+    if (*timeouts >= TIMEOUTS_OF_A_REFUSAL)
+        r = -EOPNOTSUPP;
+    pma_end(&state->pma, &session, r == -EOPNOTSUPP ? 0 : r);
+    return r;
 }
 
-static void emit_details(struct collection *c, struct port *port, const struct details *details)
+/* Whether the attribute's values in the port's state are new. */
+static bool refresh(struct collection *c, struct port *port, enum mad_query query)
 {
-    static const char *const lane_names[MOST_FEC_LANES] = {"0", "1", "2", "3", "4",  "5",
-                                                           "6", "7", "8", "9", "10", "11"};
-    struct port_rate rate;
+    struct port_state *state = c->port_state;
+
+    if (!mad_suits(port) || !pma_is_reachable(port))
+        return false;
+    if (state->changes != port->memory.changes) {
+        state->changes = port->memory.changes;
+        state->details.is_reed_solomon = false;
+        memset(state->timeouts, 0, sizeof(state->timeouts));
+    }
+
+    int r = read_attribute(state, port, query);
+    if (r == 0 || is_shortage(r))
+        return got(c, r, "error details");
+    retry(c, r == -EOPNOTSUPP ? RETRY_ON_CHANGE : RETRY_BACKING_OFF);
+    return false;
+}
+
+static void emit_rows(struct collection *c, unsigned first_family, unsigned last_family)
+{
+    const struct details *details = &((struct port_state *)c->port_state)->details;
 
     FOREACH (row, rows) {
         __auto_type value = &details->values[row->detail];
 
-        if (value->is_known && (value->total > 0 || !row->only_if_seen))
+        if (row->family >= first_family && row->family <= last_family && value->is_known &&
+            (value->total > 0 || !row->only_if_seen))
             emit(c, &families[row->family], COUNT(value->total), row->cause ? LABELS(row->cause) : NULL);
     }
+}
+
+static void collect_receive_errors(struct collection *c, struct port *port)
+{
+    if (refresh(c, port, PMA_RECEIVE_DETAILS))
+        emit_rows(c, RECEIVE, RECEIVE);
+}
+
+static void collect_discards(struct collection *c, struct port *port)
+{
+    if (refresh(c, port, PMA_DISCARD_DETAILS))
+        emit_rows(c, DISCARD, DISCARD);
+}
+
+static void collect_corrections(struct collection *c, struct port *port)
+{
+    static const char *const lane_names[MOST_FEC_LANES] = {"0", "1", "2", "3", "4",  "5",
+                                                           "6", "7", "8", "9", "10", "11"};
+    const struct details *details = &((struct port_state *)c->port_state)->details;
+    struct port_rate rate;
+
+    if (!refresh(c, port, PMA_FEC_COUNTERS))
+        return;
+    emit_rows(c, SYNC_HEADER, SYMBOLS);
     if (!details->is_reed_solomon || port_rate(port, &rate) < 0)
         return;
     for (unsigned lane = 0; lane < MIN(rate.lanes, MOST_FEC_LANES); lane++) {
@@ -172,33 +150,24 @@ static void emit_details(struct collection *c, struct port *port, const struct d
     }
 }
 
-static void collect_port(struct collection *c, struct port *port)
-{
-    unsigned allowance = ((struct device_state *)c->state)->allowance;
-    struct port_state *state = c->port_state;
-
-    if (!mad_suits(port) || !pma_is_reachable(port))
-        return;
-    if (state->changes != port->memory.changes) {
-        state->changes = port->memory.changes;
-        state->details.is_reed_solomon = false;
-        memset(state->attributes, 0, sizeof(state->attributes));
-        withdraw_all(state);
-        /* All at once, so that what the retraining added is seen together with the flap. */
-        allowance = DETAIL_ATTRIBUTES;
+/* After a link change all are read at once, so that what the retraining added is seen together with the flap. */
+#define ATTRIBUTE(first, last, function)                                                                               \
+    {                                                                                                                  \
+        ROWS(first, last), .every = {MINUTE, 12}, .when = WHILE_LINK_UP | IN_SPARE_POLL, .longest_backoff = 12,        \
+                           .collect_port = (function)                                                                  \
     }
-    if (allowance > 0 && next_due(c))
-        read_what_is_due(c, port, allowance);
-    emit_details(c, port, &state->details);
-}
+
+static const struct collector_part parts[] = {
+    ATTRIBUTE(RECEIVE, RECEIVE, collect_receive_errors),
+    ATTRIBUTE(DISCARD, DISCARD, collect_discards),
+    ATTRIBUTE(SYNC_HEADER, LANE_SYMBOLS, collect_corrections),
+};
 
 const struct collector link_errors_collector = {
     .name = "link_errors",
     .help = "Causes of receive errors and discards, and FEC counters, of each InfiniBand port",
     .scope = SCOPE_DEVICE,
     FAMILIES(families),
-    .state_size = sizeof(struct device_state),
     .port_state_size = sizeof(struct port_state),
-    .collect = collect,
-    .collect_port = collect_port,
+    PARTS(parts),
 };

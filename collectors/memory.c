@@ -18,27 +18,22 @@ static const struct family families[] = {
 
 SHARE_FAMILY(hca_device_registerable_memory_bytes, REGISTERABLE);
 
-struct state {
-    uint64_t page_size, registerable;
-    struct backoff backoff;
-};
-
 static bool is_mlx4(const struct device *device)
 {
     return starts_with(*device->driver ? device->driver : device->name, "mlx4");
 }
 
-/* It is fixed for the life of the device. */
-static void collect_registerable(struct collection *c, struct state *state)
+static void collect_registerable(struct collection *c)
 {
-    const struct rounds *rounds = &c->device->rounds;
-    int r = backoff_check(&state->backoff, rounds);
+    uint64_t bytes = 0;
 
-    if (r == 0 && state->registerable == 0)
-        r = backoff_record(&state->backoff, rounds, mlx4_read_registerable_memory(c->host, &state->registerable),
-                           LONGEST_BACKOFF);
-    if (got_optional(c, r, "mlx4_core's parameters"))
-        emit(c, &families[REGISTERABLE], COUNT(state->registerable), NULL);
+    /* A virtual function has a quota that the parameters do not show. */
+    if (!is_mlx4(c->device) || c->device->is_virtual)
+        return;
+    if (got_optional(c, mlx4_read_registerable_memory(c->host, &bytes), "mlx4_core's parameters"))
+        emit(c, &families[REGISTERABLE], COUNT(bytes), NULL);
+    else
+        retry(c, RETRY_BACKING_OFF);
 }
 
 static void collect_pages(struct collection *c, size_t family, const char *file, uint64_t page_size)
@@ -50,24 +45,28 @@ static void collect_pages(struct collection *c, size_t family, const char *file,
         emit(c, &families[family], COUNT(pages * page_size), NULL);
 }
 
-static void collect(struct collection *c)
+static void collect_held(struct collection *c)
 {
-    struct state *state = c->state;
+    uint64_t *page_size = c->state;
 
-    if (state->page_size == 0)
-        state->page_size = host_page_size(c->host);
-    /* A virtual function has a quota that the parameters do not show. */
-    if (is_mlx4(c->device) && !c->device->is_virtual)
-        collect_registerable(c, state);
-    collect_pages(c, REGISTERED, "reg_pages", state->page_size);
+    if (*page_size == 0)
+        *page_size = host_page_size(c->host);
+    collect_pages(c, REGISTERED, "reg_pages", *page_size);
     collect_pages(c, FIRMWARE, "fw_pages", FIRMWARE_PAGE_SIZE);
 }
+
+static const struct collector_part parts[] = {
+    /* It is fixed for the life of the device. */
+    {ROWS(REGISTERABLE, REGISTERABLE), .when = ON_DEVICE_CHANGE, .longest_backoff = LONGEST_BACKOFF,
+     .collect = collect_registerable},
+    {ROWS(REGISTERED, FIRMWARE), .every = EVERY_POLL, .collect = collect_held},
+};
 
 const struct collector memory_collector = {
     .name = "memory",
     .help = "Memory that each adapter can register, and has registered",
     .scope = SCOPE_DEVICE,
     FAMILIES(families),
-    .state_size = sizeof(struct state),
-    .collect = collect,
+    .state_size = sizeof(uint64_t),
+    PARTS(parts),
 };

@@ -4,10 +4,7 @@
 #include "collectors/collector.h"
 #include "lib/net/combined.h"
 
-/* Polls between looks at which interfaces there are and how they are set up. */
-#define SURVEY_INTERVAL 12
-
-enum { INFO, UP, MTU, CARRIER_LOSSES, MEMBER_UP, MEMBER_ACTIVE, MEMBER_CARRIER_LOSSES };
+enum { INFO, MTU, UP, CARRIER_LOSSES, MEMBER_UP, MEMBER_ACTIVE, MEMBER_CARRIER_LOSSES };
 
 static const struct family families[] = {
     [INFO] = {PER_PORT,
@@ -47,8 +44,6 @@ static const char *const kind_names[] = {
 struct watched {
     struct interface interface;
     struct folder home, membership;
-    char mode[24], pkey[8];
-    uint64_t mtu; /* 0 if unknown */
     bool was_active;
 };
 
@@ -57,9 +52,9 @@ struct watch {
     struct watched *items[MAX_INTERFACES];
     size_t count;
 
-    int error; /* of the last survey */
-    uint64_t next_survey, surveyed_changes;
-    char netdev[IF_NAMESIZE];
+    int error;                /* of the last survey */
+    char netdev[IF_NAMESIZE]; /* as the port last named it */
+    uint64_t surprises;       /* times that that changed, or an interface was found gone */
 
     struct combined losses;
     uint64_t bond_changes;
@@ -93,26 +88,37 @@ static struct watched *take_or_make(struct watch *watch, struct port *port, cons
     return NULL;
 }
 
-static void read_first_word(const struct folder *home, const char *file, char *word, size_t size)
+/* NULL if it has none. */
+static const char *read_first_word(struct collection *c, const struct folder *home, const char *file,
+                                   char text[static VALUE_SIZE])
 {
-    char text[VALUE_SIZE];
+    int r = tree_read(home->tree, text, "%s/%s", home->path, file);
 
-    (void)tree_read(home->tree, text, "%s/%s", home->path, file);
-    text_copy(word, MIN(size, strcspn(text, " ") + 1), text);
+    if (is_shortage(r))
+        got(c, r, file);
+    text[strcspn(text, " ")] = '\0';
+    return if_known(text);
 }
 
-static void read_settings(struct watched *watched)
+static void collect_settings(struct collection *c, const struct watched *watched)
 {
+    const struct interface *interface = &watched->interface;
     const struct folder *home = &watched->home;
+    const char *mode = NULL, *pkey = NULL;
+    char texts[2][VALUE_SIZE];
+    uint64_t mtu = 0;
 
-    if (tree_read_u64(home->tree, &watched->mtu, "%s/mtu", home->path) < 0)
-        watched->mtu = 0;
-    if (watched->interface.kind == INTERFACE_BOND)
-        read_first_word(home, "bonding/mode", watched->mode, sizeof(watched->mode));
-    if (watched->interface.kind == INTERFACE_IPOIB) {
-        read_first_word(home, "mode", watched->mode, sizeof(watched->mode));
-        read_first_word(home, "pkey", watched->pkey, sizeof(watched->pkey));
+    if (interface->kind == INTERFACE_BOND)
+        mode = read_first_word(c, home, "bonding/mode", texts[0]);
+    if (interface->kind == INTERFACE_IPOIB) {
+        mode = read_first_word(c, home, "mode", texts[0]);
+        pkey = read_first_word(c, home, "pkey", texts[1]);
     }
+    emit(c, &families[INFO], COUNT(1), LABELS(interface->name, kind_names[interface->kind], mode, pkey));
+
+    int r = tree_read_u64(home->tree, &mtu, "%s/mtu", home->path);
+    if ((is_shortage(r) || (r == 0 && mtu > 0)) && got(c, r, "mtu"))
+        emit(c, &families[MTU], COUNT(mtu), LABELS(interface->name));
 }
 
 static int find_interfaces(struct port *port, const char *netdev, struct interfaces *ret)
@@ -143,26 +149,12 @@ static int survey(struct watch *watch, struct port *port)
             break;
         }
         items[count]->interface = found.items[count];
-        read_settings(items[count]);
     }
     FOREACH_N (gone, watch->items, watch->count)
         watched_free(*gone);
     memcpy(watch->items, items, sizeof(items));
     watch->count = count;
     return r;
-}
-
-static void survey_if_due(struct watch *watch, struct port *port)
-{
-    const char *netdev = port_status(port)->netdev;
-    uint64_t now = port->device->rounds.current;
-
-    if (now < watch->next_survey && watch->surveyed_changes == port->memory.changes && equal(netdev, watch->netdev))
-        return;
-    text_copy(watch->netdev, sizeof(watch->netdev), netdev);
-    watch->surveyed_changes = port->memory.changes;
-    watch->next_survey = now + SURVEY_INTERVAL;
-    watch->error = survey(watch, port);
 }
 
 static int collect_member(struct collection *c, struct watch *watch, struct watched *member, bool is_up,
@@ -200,11 +192,7 @@ static int collect_interface(struct collection *c, struct watch *watch, struct w
     if (r < 0)
         return r;
     bool is_up = operstate_is_up(operstate);
-    emit(c, &families[INFO], COUNT(1),
-         LABELS(interface->name, kind_names[interface->kind], if_known(watched->mode), if_known(watched->pkey)));
     emit(c, &families[UP], COUNT(is_up), LABELS(interface->name));
-    if (watched->mtu > 0)
-        emit(c, &families[MTU], COUNT(watched->mtu), LABELS(interface->name));
     if (interface->kind == INTERFACE_PHYSICAL && *interface->bond)
         return collect_member(c, watch, watched, is_up, losses);
     return 0;
@@ -236,22 +224,47 @@ static struct watch *watch_of_port(struct collection *c)
     return *own;
 }
 
-static void collect_port(struct collection *c, struct port *port)
+static uint64_t count_surprises(struct collection *c, struct port *port)
 {
+    struct watch *watch = device_is_subdevice(c->device) ? NULL : watch_of_port(c);
+
+    if (!watch)
+        return 0;
+
+    const char *netdev = port_status(port)->netdev;
+    watch->surprises += !equal(netdev, watch->netdev);
+    text_copy(watch->netdev, sizeof(watch->netdev), netdev);
+    return watch->surprises + 1;
+}
+
+static void collect_interfaces(struct collection *c, struct port *port)
+{
+    struct watch *watch = *(struct watch **)c->port_state;
+
+    if (device_is_subdevice(c->device))
+        return;
+    if (!watch) {
+        got(c, -ENOMEM, "the interfaces");
+        return;
+    }
+    watch->error = survey(watch, port);
+    if (got_optional(c, watch->error, "the interfaces"))
+        FOREACH_N (watched, watch->items, watch->count)
+            collect_settings(c, *watched);
+}
+
+static void collect_states(struct collection *c, struct port *port)
+{
+    struct watch *watch = *(struct watch **)c->port_state;
     struct part losses[MAX_PHYSICAL_INTERFACES];
     size_t physical = 0, counted = 0;
 
     if (device_is_subdevice(c->device))
         return;
-    struct watch *watch = watch_of_port(c);
-    if (!watch) {
-        got(c, -ENOMEM, "the interfaces");
+    if (!watch || watch->error < 0) {
+        got_optional(c, watch ? watch->error : -ENOMEM, "the interfaces");
         return;
     }
-    survey_if_due(watch, port);
-    if (!got_optional(c, watch->error, "the interfaces"))
-        return;
-
     FOREACH_N (watched, watch->items, watch->count) {
         struct part own = {0};
 
@@ -261,7 +274,7 @@ static void collect_port(struct collection *c, struct port *port)
 
         int r = collect_interface(c, watch, *watched, &own);
         if (is_gone(r))
-            watch->next_survey = 0;
+            watch->surprises++;
         else
             got_optional(c, r, (*watched)->interface.name);
     }
@@ -283,6 +296,12 @@ static void release(void *state)
     }
 }
 
+static const struct collector_part parts[] = {
+    {ROWS(INFO, MTU), .every = {MINUTE, 12}, .when = ON_LINK_CHANGE, .sign = count_surprises, .longest_backoff = 12,
+     .collect_port = collect_interfaces},
+    {ROWS(UP, MEMBER_CARRIER_LOSSES), .every = EVERY_POLL, .collect_port = collect_states},
+};
+
 const struct collector netdev_collector = {
     .name = "netdev",
     .help = "Network interfaces of each port: bonds, VLANs, carrier losses and IPoIB",
@@ -290,6 +309,6 @@ const struct collector netdev_collector = {
     FAMILIES(families),
     .state_size = sizeof(struct watch *),
     .port_state_size = sizeof(struct watch *),
-    .collect_port = collect_port,
+    PARTS(parts),
     .release = release,
 };

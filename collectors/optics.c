@@ -127,7 +127,7 @@ static void collect_port(struct collection *c, struct port *port)
 const struct collector optics_collector = {
     .name = "optics",
     .help = "Temperature, voltage and light levels of Ethernet ports' modules; needs CAP_NET_ADMIN",
-    .scope = SCOPE_DEVICE_ASIDE,
+    .scope = SCOPE_DEVICE_BACKGROUND,
     .off_by_default = true,
     .interval = MINUTE,
     .patience = 15 * SECOND, /* modules answer slowly, and one at a time for the whole node */

@@ -1,13 +1,8 @@
 /* The adapter's way to memory: its PCIe link, the narrowest link above that, and the errors seen on it. */
 #include "lib/node/pcie.h"
 #include "collectors/collector.h"
-#include "lib/util/pace.h"
 #include "lib/util/real.h"
 #include "lib/util/table.h"
-
-/* Polls between readings. Both seldom change, and the link costs register reads on every hop. */
-#define ERROR_POLLS 6
-#define LINK_POLLS 24
 
 enum { LANES, MAX_LANES, RATE, MAX_RATE, PATH_RATE, PATH_MAX_RATE, ERRORS, VIRTUAL_FUNCTION };
 
@@ -45,68 +40,60 @@ static const struct severity {
     [PCIE_FATAL] = {"fatal", "aer_dev_fatal", "TOTAL_ERR_FATAL"},
 };
 
-struct state {
-    struct pace link_pace, error_pace;
-    struct pcie_links links;
-    int links_result;
-    struct tally {
-        uint64_t count;
-        int result;
-    } errors[LENGTH(severities)];
-};
-
-static void read_errors(const struct device *device, struct state *state)
-{
-    CLEANUP(buffer_done) struct buffer text = {0};
-
-    for (size_t i = 0; i < LENGTH(severities); i++) {
-        struct tally *tally = &state->errors[i];
-
-        tally->result =
-            tree_read_file(&device->host->sys, &text, 65536, "%s/device/%s", device->home.path, severities[i].file);
-        /* One report can set several of the lines above the total. */
-        if (tally->result == 0)
-            tally->result = table_find_number(buffer_text(&text), severities[i].total, &tally->count);
-    }
-}
-
 static void emit_known(struct collection *c, size_t family, double value)
 {
     if (value > 0)
         emit(c, &families[family], COUNT((uint64_t)nearest(value)), NULL);
 }
 
-static void emit_links(struct collection *c, const struct pcie_links *links)
+static bool has_own_link(const struct device *device)
 {
-    emit_known(c, LANES, links->now.lanes);
-    emit_known(c, MAX_LANES, links->max.lanes);
-    emit_known(c, RATE, pcie_rate(links->now));
-    emit_known(c, MAX_RATE, pcie_rate(links->max));
-    emit_known(c, PATH_RATE, pcie_rate(links->path_now));
-    emit_known(c, PATH_MAX_RATE, pcie_rate(links->path_max));
+    return !device->is_virtual || full_virtual_functions;
 }
 
-static void collect(struct collection *c)
+static void collect_parent(struct collection *c)
 {
-    const struct device *device = c->device;
-    struct state *state = c->state;
+    if (*c->device->physical_address)
+        emit(c, &families[VIRTUAL_FUNCTION], COUNT(1), LABELS(c->device->physical_address));
+}
 
-    if (*device->physical_address)
-        emit(c, &families[VIRTUAL_FUNCTION], COUNT(1), LABELS(device->physical_address));
-    if (device->is_virtual && !full_virtual_functions)
+static void collect_links(struct collection *c)
+{
+    struct pcie_links links;
+
+    if (!has_own_link(c->device) || !got_optional(c, pcie_read_links(c->device, &links), "the PCIe link"))
         return;
-
-    if (pace_is_due(&state->link_pace, c->now, LINK_POLLS))
-        state->links_result = pcie_read_links(device, &state->links);
-    if (pace_is_due(&state->error_pace, c->now, ERROR_POLLS))
-        read_errors(device, state);
-
-    if (got_optional(c, state->links_result, "the PCIe link"))
-        emit_links(c, &state->links);
-    for (size_t i = 0; i < LENGTH(severities); i++)
-        if (got_optional(c, state->errors[i].result, severities[i].file))
-            emit_keyed(c, &families[ERRORS], (int)i, COUNT(state->errors[i].count), LABELS(severities[i].name));
+    emit_known(c, LANES, links.now.lanes);
+    emit_known(c, MAX_LANES, links.max.lanes);
+    emit_known(c, RATE, pcie_rate(links.now));
+    emit_known(c, MAX_RATE, pcie_rate(links.max));
+    emit_known(c, PATH_RATE, pcie_rate(links.path_now));
+    emit_known(c, PATH_MAX_RATE, pcie_rate(links.path_max));
 }
+
+static void collect_errors(struct collection *c)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+
+    for (size_t i = 0; has_own_link(c->device) && i < LENGTH(severities); i++) {
+        const struct severity *severity = &severities[i];
+        uint64_t count = 0;
+        int r = tree_read_file(&c->host->sys, &text, 65536, "%s/device/%s", c->device->home.path, severity->file);
+
+        /* One report can set several of the lines above the total. */
+        if (r == 0)
+            r = table_find_number(buffer_text(&text), severity->total, &count);
+        if (got_optional(c, r, severity->file))
+            emit_keyed(c, &families[ERRORS], (int)i, COUNT(count), LABELS(severity->name));
+    }
+}
+
+/* All of it seldom changes, and the link costs register reads on every hop. */
+static const struct collector_part parts[] = {
+    {ROWS(VIRTUAL_FUNCTION, VIRTUAL_FUNCTION), .when = ON_DEVICE_CHANGE, .collect = collect_parent},
+    {ROWS(LANES, PATH_MAX_RATE), .every = {2 * MINUTE, 24}, .longest_backoff = 24, .collect = collect_links},
+    {ROWS(ERRORS, ERRORS), .every = {30 * SECOND, 6}, .longest_backoff = 6, .collect = collect_errors},
+};
 
 const struct collector pcie_collector = {
     .name = "pcie",
@@ -114,6 +101,5 @@ const struct collector pcie_collector = {
     .scope = SCOPE_DEVICE,
     .on_virtual_functions = true,
     FAMILIES(families),
-    .state_size = sizeof(struct state),
-    .collect = collect,
+    PARTS(parts),
 };

@@ -1,8 +1,6 @@
 /* What each port can really move, measured now and then in loopback while nobody else is using it. */
-#include <sys/random.h>
-
-#include "collectors/collector.h"
 #include "lib/probe/probe.h"
+#include "collectors/collector.h"
 #include "lib/util/log.h"
 #include "lib/util/units.h"
 
@@ -33,7 +31,13 @@ SHARE_FAMILY(hca_probe_bandwidth_bytes_per_second, BANDWIDTH);
 SHARE_FAMILY(hca_probe_ceiling_bytes_per_second, CEILING);
 SHARE_FAMILY(hca_probe_timestamp_seconds, TIMESTAMP);
 
-static usec_t interval, initial_delay;
+static void collect_port(struct collection *c, struct port *port);
+static void emit_nothing_yet(struct collection *c, struct port *port);
+
+/* The flags below set its times. */
+static struct collector_part parts[] = {
+    {FAMILIES(families), .when = AT_OWN_PACE, .collect_port = collect_port, .while_waiting = emit_nothing_yet},
+};
 
 static const char *parse_interval(const char *text, void *target)
 {
@@ -51,16 +55,15 @@ static const char *parse_run_time(const char *text, void *target)
 }
 
 static const struct flag flags[] = {
-    {"probe.interval", "DURATION", "15m", parse_interval, &interval,
+    {"probe.interval", "DURATION", "15m", parse_interval, &parts[0].every.time,
      "How often to probe each port, give or take a tenth"},
-    {"probe.initial-delay", "DURATION", "1m", flag_duration, &initial_delay,
+    {"probe.initial-delay", "DURATION", "1m", flag_duration, &parts[0].delay,
      "How long to leave a port alone after the start, or after it appears"},
     {"probe.duration", "DURATION", "200ms", parse_run_time, &probe_duration, "How long to measure bandwidth"},
     {0},
 };
 
 struct history {
-    usec_t due; /* monotonic; 0 until the port is first seen */
     bool attempted;
     enum probe_status status;
     uint64_t bytes;
@@ -70,14 +73,6 @@ struct history {
     double bandwidth, ceiling, latency; /* 0 if unknown; the bandwidth is known if the run worked */
     unsigned skips_since;
 };
-
-/* So that a cluster's nodes, started together, do not all probe at once. */
-static usec_t up_to(usec_t limit)
-{
-    uint64_t random = 0;
-
-    return getrandom(&random, sizeof(random), GRND_NONBLOCK) > 0 ? random % (limit + 1) : limit / 2;
-}
 
 static void log_change(const struct port *port, const struct history *history, const struct probe_report *report)
 {
@@ -132,40 +127,41 @@ static void emit_history(struct collection *c, const struct history *history)
     emit_known(c, &families[LATENCY], history->latency);
 }
 
+static bool can_probe(struct collection *c)
+{
+    if (!c->host->live)
+        log_once(LOG_INFO, "a recording cannot be probed");
+    return c->host->live && !device_is_subdevice(c->device);
+}
+
+static void emit_nothing_yet(struct collection *c, UNUSED struct port *port)
+{
+    if (can_probe(c))
+        emit_history(c, c->port_state);
+}
+
 static void collect_port(struct collection *c, struct port *port)
 {
     struct history *history = c->port_state;
+    struct probe_report report;
 
-    if (!c->host->live) {
-        log_once(LOG_INFO, "a recording cannot be probed");
+    if (!can_probe(c))
         return;
-    }
-    if (device_is_subdevice(port->device))
-        return;
-    if (history->due == 0)
-        history->due = c->only_run ? c->now : c->now + initial_delay + up_to(initial_delay / 10);
-    if (c->now >= history->due) {
-        struct probe_report report;
-
-        probe_port(port, &(struct probe_request){.wait_until = c->now + LONGEST_WAIT_FOR_TURN}, &report);
-        log_change(port, history, &report);
-        remember(history, &report);
-        history->due = monotonic_now() + interval - interval / 10 + up_to(interval / 5);
-    }
+    probe_port(port, &(struct probe_request){.wait_until = c->now + LONGEST_WAIT_FOR_TURN}, &report);
+    log_change(port, history, &report);
+    remember(history, &report);
     emit_history(c, history);
-    if (c->again_in == 0 || history->due - c->now < c->again_in)
-        c->again_in = history->due - c->now;
 }
 
 const struct collector probe_collector = {
     .name = "probe",
     .help = "Bandwidth and latency in loopback, measured while the adapter is idle",
-    .scope = SCOPE_DEVICE_ASIDE,
+    .scope = SCOPE_DEVICE_BACKGROUND,
     .off_by_default = true,
     /* Waiting behind the node's other ports is not being stuck. */
     .patience = LONGEST_WAIT_FOR_TURN + 10 * SECOND,
     .flags = flags,
     FAMILIES(families),
     .port_state_size = sizeof(struct history),
-    .collect_port = collect_port,
+    PARTS(parts),
 };

@@ -3,12 +3,8 @@
 #include <sys/resource.h>
 
 #include "collectors/collector.h"
-#include "lib/util/pace.h"
 
-/* Polls between readings of the gauges, which cost as much as an adapter's counters. */
-#define GAUGE_POLLS 3
-
-enum { CPU, RESIDENT, VIRTUAL, THREADS, START, OPEN_FDS, MAX_FDS };
+enum { CPU, START, RESIDENT, VIRTUAL, THREADS, OPEN_FDS, MAX_FDS };
 
 static const struct family families[] = {
     [CPU] = {PER_NODE, COUNTER, "process_cpu_seconds_total", "Processor time used, in user and kernel mode."},
@@ -25,14 +21,6 @@ enum { FIELD_STATE = 3, FIELD_THREADS = 20, FIELD_START = 22, FIELD_VIRTUAL = 23
 
 /* Not --path.procfs, which may belong to another PID namespace or to a recording. */
 static const struct tree self = {.root = "/proc/self"};
-
-struct state {
-    uint64_t started; /* worked out once, so that a clock step does not look like a restart */
-    struct pace pace;
-    uint64_t fields[FIELDS];
-    int stat_result, descriptors;
-    struct rlimit limit;
-};
 
 static int read_stat(uint64_t fields[static FIELDS])
 {
@@ -63,39 +51,52 @@ static int count_descriptors(void)
     return r < 0 ? r : (int)names.count - 1;
 }
 
-static void collect(struct collection *c)
+static void collect_time(struct collection *c)
 {
-    struct state *state = c->state;
-    const uint64_t *fields = state->fields;
-
-    if (pace_is_due(&state->pace, c->now, GAUGE_POLLS) || state->stat_result < 0 || state->descriptors < 0) {
-        state->stat_result = read_stat(state->fields);
-        state->descriptors = count_descriptors();
-        (void)getrlimit(RLIMIT_NOFILE, &state->limit);
-    }
-
     emit(c, &families[CPU], REAL(to_seconds(clock_read(CLOCK_PROCESS_CPUTIME_ID))), NULL);
-    if (got(c, state->stat_result, "/proc/self/stat")) {
-        if (state->started == 0)
-            state->started = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
-                              fields[FIELD_START] * SECOND / (uint64_t)sysconf(_SC_CLK_TCK)) /
-                             SECOND;
-        emit(c, &families[START], COUNT(state->started), NULL);
+}
+
+static void collect_start(struct collection *c)
+{
+    uint64_t fields[FIELDS];
+
+    if (!got(c, read_stat(fields), "/proc/self/stat"))
+        return;
+
+    usec_t booted_at = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+    usec_t since_boot = fields[FIELD_START] * SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    emit(c, &families[START], COUNT((booted_at + since_boot) / SECOND), NULL);
+}
+
+static void collect_gauges(struct collection *c)
+{
+    uint64_t fields[FIELDS];
+    struct rlimit limit;
+    int descriptors = count_descriptors();
+
+    if (got(c, read_stat(fields), "/proc/self/stat")) {
         emit(c, &families[RESIDENT], COUNT(fields[FIELD_RESIDENT] * (uint64_t)sysconf(_SC_PAGESIZE)), NULL);
         emit(c, &families[VIRTUAL], COUNT(fields[FIELD_VIRTUAL]), NULL);
         emit(c, &families[THREADS], COUNT(fields[FIELD_THREADS]), NULL);
     }
-    if (got(c, state->descriptors, "/proc/self/fd"))
-        emit(c, &families[OPEN_FDS], COUNT((uint64_t)state->descriptors), NULL);
-    if (state->limit.rlim_cur > 0)
-        emit(c, &families[MAX_FDS], COUNT(state->limit.rlim_cur), NULL);
+    if (got(c, descriptors, "/proc/self/fd"))
+        emit(c, &families[OPEN_FDS], COUNT((uint64_t)descriptors), NULL);
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        emit(c, &families[MAX_FDS], COUNT(limit.rlim_cur), NULL);
 }
+
+static const struct collector_part parts[] = {
+    {ROWS(CPU, CPU), .every = EVERY_POLL, .collect = collect_time},
+    /* Once, so that a clock step does not look like a restart. */
+    {ROWS(START, START), .collect = collect_start},
+    /* These cost as much as an adapter's counters. */
+    {ROWS(RESIDENT, MAX_FDS), .every = {15 * SECOND, 3}, .longest_backoff = 1, .collect = collect_gauges},
+};
 
 const struct collector process_collector = {
     .name = "process",
     .help = "The daemon's own processor time, memory and descriptors",
     .scope = SCOPE_NODE,
     FAMILIES(families),
-    .state_size = sizeof(struct state),
-    .collect = collect,
+    PARTS(parts),
 };

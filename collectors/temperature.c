@@ -1,11 +1,11 @@
-/* The adapter's hwmon sensors. Each number costs a firmware command, so limits are read only once. */
+/* The adapter's hwmon sensors. Each number costs a firmware command, so limits are read only after a change. */
 #include <fnmatch.h>
 #include <stdio.h>
 
 #include "collectors/collector.h"
 
 #define MAX_SENSORS 64
-/* Runs between tries at what gave no value. */
+/* Polls between tries at what gave no value. */
 #define LONGEST_SENSOR_WAIT 4
 #define LONGEST_LIMIT_WAIT 256
 
@@ -32,16 +32,12 @@ static const char *const suffixes[READINGS] = {[CURRENT] = "input", [WARNING] = 
 struct sensor {
     char stem[64]; /* such as hwmon3/temp1 */
     char name[64];
-    struct reading {
-        double celsius;
-        bool is_known;
-        struct backoff backoff;
-    } readings[READINGS];
+    bool has_value;
 };
 
 struct state {
     struct buffer sensors;
-    struct rounds rounds;
+    uint64_t listings, moves; /* times that the sensors were listed, and that one was found gone */
 };
 
 static bool is_taken(const struct state *state, const char *name)
@@ -60,7 +56,9 @@ static int add_sensor(const struct device *device, struct state *state, const ch
     if (BUFFER_COUNT(&state->sensors, struct sensor) == MAX_SENSORS)
         return -E2BIG;
     snprintf(sensor.stem, sizeof(sensor.stem), "%s/%.*s", chip, (int)strcspn(input, "_"), input);
-    (void)tree_read(&device->host->sys, label, "%s/device/hwmon/%s_label", device->home.path, sensor.stem);
+    int r = tree_read(&device->host->sys, label, "%s/device/hwmon/%s_label", device->home.path, sensor.stem);
+    if (is_shortage(r))
+        return r;
 
     /* The chip's number changes from boot to boot, so it is the last resort. */
     const char *const names[] = {label, basename(sensor.stem), sensor.stem};
@@ -86,7 +84,9 @@ static int find_sensors(const struct device *device, struct state *state)
     FOREACH_N (chip, chips.items, chips.count) {
         CLEANUP(names_done) struct names files = {0};
 
-        (void)tree_list(&device->host->sys, &files, "%s/device/hwmon/%s", device->home.path, *chip);
+        int listed = tree_list(&device->host->sys, &files, "%s/device/hwmon/%s", device->home.path, *chip);
+        if (is_shortage(listed))
+            return listed;
         FOREACH_N (file, files.items, files.count)
             if (r == 0 && fnmatch("temp[0-9]*_input", *file, 0) == 0)
                 r = add_sensor(device, state, *chip, *file);
@@ -112,53 +112,98 @@ static int read_celsius(const struct device *device, const char *stem, const cha
     return 0;
 }
 
-static int refresh(struct collection *c, struct sensor *sensor, size_t kind, unsigned longest_wait)
-{
-    const struct rounds *rounds = &((struct state *)c->state)->rounds;
-    struct reading *reading = &sensor->readings[kind];
-    int r = backoff_check(&reading->backoff, rounds);
-
-    if (r == 0) {
-        r = read_celsius(c->device, sensor->stem, suffixes[kind], &reading->celsius);
-        backoff_record(&reading->backoff, rounds, r, longest_wait);
-    }
-    reading->is_known = got_optional(c, r, sensor->name);
-    return r;
-}
-
-static int collect_sensor(struct collection *c, struct sensor *sensor)
-{
-    int r = refresh(c, sensor, CURRENT, LONGEST_SENSOR_WAIT);
-
-    if (r < 0)
-        return r;
-    for (size_t kind = CURRENT; kind < READINGS; kind++) {
-        if (!sensor->readings[kind].is_known)
-            refresh(c, sensor, kind, LONGEST_LIMIT_WAIT);
-        if (sensor->readings[kind].is_known)
-            emit(c, &families[kind], REAL(sensor->readings[kind].celsius), LABELS(sensor->name));
-    }
-    return 0;
-}
-
-static void collect(struct collection *c)
+static void list_sensors(struct collection *c)
 {
     struct state *state = c->state;
-    bool moved = false;
 
     if (device_is_subdevice(c->device))
         return;
-    state->rounds.current++;
-    /* Drivers add their sensors a moment after the device. */
-    int r = state->sensors.size == 0 ? find_sensors(c->device, state) : 0;
+    state->sensors.size = 0;
+    state->listings++;
+
+    int r = find_sensors(c->device, state);
     if (r < 0)
         got_optional(c, r, "the list of sensors");
-
-    FOREACH_N (sensor, BUFFER_ITEMS(&state->sensors, struct sensor), BUFFER_COUNT(&state->sensors, struct sensor))
-        moved |= collect_sensor(c, sensor) == -ENOENT;
-    if (moved)
-        state->sensors.size = 0;
+    /* Drivers add their sensors a moment after the device. */
+    if (state->sensors.size == 0 || is_shortage(r))
+        retry(c, RETRY_NEXT_POLL);
+    else if (r < 0)
+        retry(c, RETRY_ON_CHANGE);
 }
+
+static uint64_t count_moves(struct collection *c, UNUSED struct port *port)
+{
+    return ((struct state *)c->state)->moves;
+}
+
+static uint64_t count_listings(struct collection *c, UNUSED struct port *port)
+{
+    return ((struct state *)c->state)->listings;
+}
+
+static size_t count_sensors(struct collection *c, UNUSED struct port *port)
+{
+    return BUFFER_COUNT(&((struct state *)c->state)->sensors, struct sensor);
+}
+
+static struct sensor *sensor_in_hand(struct collection *c)
+{
+    return &BUFFER_ITEMS(&((struct state *)c->state)->sensors, struct sensor)[c->item];
+}
+
+/* A sensor that has a value again may be another module's. */
+static uint64_t sensor_sign(struct collection *c, struct port *port)
+{
+    return count_listings(c, port) * 2 + sensor_in_hand(c)->has_value;
+}
+
+static int collect_reading(struct collection *c, size_t kind)
+{
+    const struct sensor *sensor = sensor_in_hand(c);
+    double celsius = 0;
+    int r = read_celsius(c->device, sensor->stem, suffixes[kind], &celsius);
+
+    if (got_optional(c, r, sensor->name))
+        emit(c, &families[kind], REAL(celsius), LABELS(sensor->name));
+    else
+        retry(c, RETRY_BACKING_OFF);
+    return r;
+}
+
+static void collect_current(struct collection *c)
+{
+    int r = collect_reading(c, CURRENT);
+
+    sensor_in_hand(c)->has_value = r == 0;
+    ((struct state *)c->state)->moves += r == -ENOENT;
+}
+
+static void collect_warning(struct collection *c)
+{
+    if (sensor_in_hand(c)->has_value)
+        collect_reading(c, WARNING);
+}
+
+static void collect_critical(struct collection *c)
+{
+    if (sensor_in_hand(c)->has_value)
+        collect_reading(c, CRITICAL);
+}
+
+/* A link that changed may have a new module, with limits of its own. */
+#define LIMIT(row, function)                                                                                           \
+    {                                                                                                                  \
+        ROWS(row, row), .when = ON_LINK_CHANGE, .sign = sensor_sign, .longest_backoff = LONGEST_LIMIT_WAIT,            \
+                        .count_items = count_sensors, .collect = (function)                                            \
+    }
+
+static const struct collector_part parts[] = {
+    {.sign = count_moves, .collect = list_sensors},
+    {ROWS(CURRENT, CURRENT), .every = EVERY_POLL, .sign = count_listings, .longest_backoff = LONGEST_SENSOR_WAIT,
+     .count_items = count_sensors, .collect = collect_current},
+    LIMIT(WARNING, collect_warning),
+    LIMIT(CRITICAL, collect_critical),
+};
 
 static void release(void *state)
 {
@@ -172,6 +217,6 @@ const struct collector temperature_collector = {
     .interval = 15 * SECOND,
     FAMILIES(families),
     .state_size = sizeof(struct state),
-    .collect = collect,
+    PARTS(parts),
     .release = release,
 };

@@ -13,7 +13,7 @@ TAKER(take_number)
 
 TAKER(take_tally)
 {
-    *(struct tally *)target = (struct tally){NUMBER, block->outcome.succeeded_at - block->outcome.duration};
+    *(struct tally *)target = (struct tally){NUMBER, sample->read_at};
 }
 
 TAKER(take_device_info)

@@ -26,7 +26,7 @@ static int add_job(struct target *target, const struct plan *plan, collector_set
 
 static int add_jobs(struct target *target, const struct plan *plan)
 {
-    collector_set singles = enabled_in(plan, target->name ? SCOPE_DEVICE_ASIDE : SCOPE_NODE);
+    collector_set singles = enabled_in(plan, target->name ? SCOPE_DEVICE_BACKGROUND : SCOPE_NODE);
 
     target->jobs = calloc((size_t)__builtin_popcountll(singles) + 1, sizeof(*target->jobs));
     if (!target->jobs)

@@ -5,7 +5,7 @@
 
 #define MAX_DEVICES 4096
 
-/* One device's jobs: first its poll, then one for each collector that runs aside. Or the node's, one per collector. */
+/* One device's jobs: first its poll, then one for each background collector. Or the node's, one per collector. */
 struct target {
     char *name;
     ino_t inode; /* tells a re-created device from its namesake */

@@ -22,14 +22,14 @@ struct scheduler {
     struct cadence cadence;
     sd_event_source *poll_timer, *start_timer, *publish_timer, *progress;
 
-    usec_t poll_time; /* wall clock */
+    struct poll_tick tick;
     usec_t polled_at; /* monotonic */
     bool is_first_poll, published;
     struct buffer reports;
     struct view view;
 };
 
-static void start_aside_jobs(struct scheduler *scheduler, usec_t now)
+static void start_background_jobs(struct scheduler *scheduler)
 {
     bool any = false;
 
@@ -38,7 +38,7 @@ static void start_aside_jobs(struct scheduler *scheduler, usec_t now)
             continue;
         FOREACH_N (job, target->jobs + 1, target->job_count - 1)
             if (collector_suits(collectors[(*job)->tasks[0].collector], target->jobs[0]->device))
-                any |= job_submit_if_due(*job, scheduler->workers, scheduler->poll_time, now);
+                any |= job_submit_if_due(*job, target->jobs[0], scheduler->workers, &scheduler->tick);
     }
     if (any)
         workers_start(scheduler->workers);
@@ -47,7 +47,7 @@ static void start_aside_jobs(struct scheduler *scheduler, usec_t now)
 static void report_target(struct scheduler *scheduler, const struct target *target, usec_t now)
 {
     FOREACH_N (job, target->jobs, target->job_count)
-        job_report(*job, now, &scheduler->reports);
+        job_report(*job, target->name ? target->jobs[0] : NULL, now, &scheduler->reports);
 }
 
 static void publish(struct scheduler *scheduler, usec_t now)
@@ -58,6 +58,7 @@ static void publish(struct scheduler *scheduler, usec_t now)
         report_target(scheduler, target, now);
     scheduler->view.reports = BUFFER_ITEMS(&scheduler->reports, struct report);
     scheduler->view.count = BUFFER_COUNT(&scheduler->reports, struct report);
+    scheduler->view.listing_error = scheduler->inventory.error;
     scheduler->publish(&scheduler->view, scheduler->publish_data);
     inventory_sweep(&scheduler->inventory);
 }
@@ -75,10 +76,10 @@ static void advance_start(struct scheduler *scheduler, usec_t now)
 {
     bool awaited = is_awaited(&scheduler->inventory.node, now);
 
-    /* Polls first: one that ends after this look must not leave its aside jobs unstarted. */
+    /* Polls first: one that ends after this look must not leave its background jobs unstarted. */
     for (const struct target *target = scheduler->inventory.devices; target; target = target->next)
         awaited |= is_awaited(target, now);
-    start_aside_jobs(scheduler, now);
+    start_background_jobs(scheduler);
     for (const struct target *target = scheduler->inventory.devices; target; target = target->next)
         awaited |= is_awaited(target, now);
     if (awaited)
@@ -121,7 +122,7 @@ static int on_publish(UNUSED sd_event_source *timer, UNUSED uint64_t due, void *
     scheduler->published = true;
     if (!scheduler->is_first_poll || !scheduler->view.ready)
         publish(scheduler, now);
-    start_aside_jobs(scheduler, now);
+    start_background_jobs(scheduler);
     return 0;
 }
 
@@ -132,20 +133,17 @@ static void start_poll(struct scheduler *scheduler, usec_t due)
     usec_t now = monotonic_now(), wall_clock = clock_read(CLOCK_REALTIME);
 
     usec_t next_poll_time = cadence_next_poll(&scheduler->cadence, wall_clock);
-    scheduler->poll_time = next_poll_time - plan->interval;
     /* Having woken a little late must not move publication; having slept through it must. */
     scheduler->polled_at = now - due < SLIGHTLY_LATE ? due : now;
     scheduler->published = false;
     cadence_begin_poll(&scheduler->cadence, now);
 
     inventory_scan(&scheduler->inventory);
+    scheduler->tick = (struct poll_tick){next_poll_time - plan->interval, scheduler->inventory.changes};
     for (struct target *target = scheduler->inventory.devices; target; target = target->next)
-        job_submit_if_due(target->jobs[0], scheduler->workers, scheduler->poll_time, now);
-    FOREACH_N (job, node->jobs, node->job_count) {
-        if (!(*job)->work.busy)
-            (*job)->device_changes = scheduler->inventory.changes;
-        job_submit_if_due(*job, scheduler->workers, scheduler->poll_time, now);
-    }
+        job_submit_if_due(target->jobs[0], NULL, scheduler->workers, &scheduler->tick);
+    FOREACH_N (job, node->jobs, node->job_count)
+        job_submit_if_due(*job, NULL, scheduler->workers, &scheduler->tick);
 
     if (!plan->only_once) {
         usec_t delay = scheduler->is_first_poll ? LONGEST_FIRST_DELAY : scheduler->cadence.delay;
@@ -161,7 +159,7 @@ static int on_poll(UNUSED sd_event_source *timer, uint64_t due, void *data)
     struct scheduler *scheduler = data;
 
     /* For devices whose poll ended after the last publication. */
-    start_aside_jobs(scheduler, monotonic_now());
+    start_background_jobs(scheduler);
     scheduler->is_first_poll = false;
     start_poll(scheduler, due);
     return 0;
@@ -172,6 +170,17 @@ void scheduler_note_scrape(struct scheduler *scheduler, usec_t now)
     if (scheduler->is_first_poll)
         return;
     cadence_note_scrape(&scheduler->cadence, now - scheduler->polled_at, scheduler->published);
+}
+
+void scheduler_read_again(struct scheduler *scheduler, const char *device, const struct family *family)
+{
+    const struct target *target = device ? scheduler->inventory.devices : &scheduler->inventory.node;
+
+    while (device && target && !equal(target->name, device))
+        target = target->next;
+    if (target)
+        FOREACH_N (job, target->jobs, target->job_count)
+            job_read_again(*job, family);
 }
 
 int scheduler_new(sd_event *event, const struct plan *plan, publisher *publish_view, void *data, struct scheduler **ret)

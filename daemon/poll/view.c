@@ -42,14 +42,40 @@ const struct family exporter_families[] = {
 };
 const size_t exporter_family_count = LENGTH(exporter_families);
 
-static void describe(struct builder *builder, const struct report *report)
+struct collector_summary view_sum_up(const struct view *view, const struct report *first)
 {
-    const char *const *labels = LABELS(collectors[report->collector]->name, report->device);
-    const struct outcome *outcome = &report->outcome;
+    struct collector_summary sum = {first, first};
+    bool has_failure = false, has_reading = false;
+    usec_t latest_with_failure = 0;
+
+    for (; sum.end < view->reports + view->count && sum.end->collector == first->collector &&
+           sum.end->device == first->device;
+         sum.end++) {
+        const struct outcome *part = &sum.end->outcome;
+
+        sum.is_published |= sum.end->block != NULL;
+        sum.outcome.errors += part->errors;
+        sum.outcome.duration = part->duration;
+        sum.outcome.succeeded_at = MAX(sum.outcome.succeeded_at, part->succeeded_at);
+        if (part->failed)
+            latest_with_failure = MAX(latest_with_failure, part->succeeded_at);
+        has_failure |= part->failed;
+        has_reading |= !part->failed && sum.end->block && sum.end->block->count > 0;
+    }
+    sum.outcome.failed = has_failure && !has_reading;
+    if (sum.outcome.failed)
+        sum.outcome.succeeded_at = latest_with_failure;
+    return sum;
+}
+
+static void describe(struct builder *builder, const struct collector_summary *sum)
+{
+    const char *const *labels = LABELS(collectors[sum->first->collector]->name, sum->first->device);
+    const struct outcome *outcome = &sum->outcome;
 
     builder_add(builder, &exporter_families[SUCCESS], COUNT(!outcome->failed), labels);
     builder_add(builder, &exporter_families[ERRORS], COUNT(outcome->errors), labels);
-    if (report->block)
+    if (sum->is_published)
         builder_add(builder, &exporter_families[DURATION], REAL(to_seconds(outcome->duration)), labels);
     if (outcome->succeeded_at)
         builder_add(builder, &exporter_families[LAST_SUCCESS],
@@ -66,10 +92,14 @@ int view_render(const struct view *view, collector_set selection, struct buffer 
         return -ENOMEM;
     builder_add(&builder, &exporter_families[BUILD_INFO], COUNT(1), LABELS(VERSION, REVISION));
     builder_add(&builder, &exporter_families[RECORDING], COUNT(!view->host->live), NULL);
+    struct collector_summary sum = {.end = view->reports};
     FOREACH_N (report, view->reports, view->count) {
         if (!(selection & COLLECTOR_BIT(report->collector)))
             continue;
-        describe(&builder, report);
+        if (report >= sum.end) {
+            sum = view_sum_up(view, report);
+            describe(&builder, &sum);
+        }
         if (report->block)
             blocks[count++] = report->block;
     }

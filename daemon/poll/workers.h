@@ -15,7 +15,7 @@ struct work {
     void (*run)(struct work *work);
     /* From workers_submit() until run() has returned. Meanwhile all that it touches is the worker's. */
     atomic_bool busy;
-    _Atomic usec_t started_at; /* 0 while it waits its turn */
+    _Atomic usec_t started_at; /* 0 while it is queued */
     STAILQ_ENTRY(work) queue;
 };
 

@@ -80,9 +80,16 @@ int mad_open(struct mad_session *session)
     int r = transport_open(&session->direct, &any);
     if (r == 0 || (session->relay = relay_connect(socket_path)) >= 0)
         return 0;
+    if (is_shortage(r) || is_shortage(session->relay))
+        return is_shortage(r) ? r : session->relay;
     log_once(LOG_INFO, "cannot open umad (%s) or %s (%s); reading sysfs instead, without link capability",
              error_text(r), socket_path, error_text(session->relay));
     return -EACCES;
+}
+
+bool mad_relay_may_come(void)
+{
+    return !equal(socket_path, RELAY_SOCKET) || access(socket_path, W_OK) == 0;
 }
 
 static int get_by_relay(struct mad_session *session, const struct mad_request *request, struct mad_data *ret)

@@ -20,8 +20,11 @@ void mad_session_done(struct mad_session *session);
 /* Whether to try at all: a physical function's InfiniBand port, on the live machine. Asks no firmware. */
 bool mad_suits(struct port *port);
 
-/* -EACCES if there is no way to umad, which is logged once. The first Get calls it. */
+/* -EACCES if there is no way to umad, which is logged once, or a shortage. The first Get calls it. */
 int mad_open(struct mad_session *session);
+
+/* Whether hca_exporter_umad is set up here, so that being without it may be a matter of moments. */
+bool mad_relay_may_come(void);
 
 /*
  * Fails as mad_open() and transport_get() do, or with:

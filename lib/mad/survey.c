@@ -9,6 +9,8 @@
 #define VENDOR_ID_MELLANOX 0x0002c9
 #define VENDOR_ID_BULL 0x00119f
 #define NO_EXTENDED_SPEED 30
+/* From this protection level on, a Get without the M_Key is ignored. */
+#define PROTECTS_GETS 2
 
 enum { HAS_EXTENDED_SPEEDS = 1 << 14, HAS_MASK2 = 1 << 15, HAS2_SECOND_EXTENDED_SPEEDS = 1 << 11 };
 
@@ -158,7 +160,7 @@ int survey_link(survey_getter *get, void *context, struct survey *ret)
     int r = ask(&asker, LOCAL_PORT_INFO, 0, &info);
 
     if (r < 0)
-        return r;
+        return r == -ETIMEDOUT ? -ENOKEY : r;
     if (!is_up(&info))
         return -ENOLINK;
 
@@ -167,6 +169,8 @@ int survey_link(survey_getter *get, void *context, struct survey *ret)
     /* Silence on a link that has just dropped says nothing about the neighbour. */
     if (r == -ETIMEDOUT && ask(&asker, LOCAL_PORT_INFO, 0, &info) == 0 && !is_up(&info))
         return -ENOLINK;
+    if (r == -ETIMEDOUT && mad_bits(&info, 34 * 8, 2) >= PROTECTS_GETS)
+        return -EKEYREJECTED;
     if (r == 0)
         *ret = survey;
     return r;

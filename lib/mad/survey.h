@@ -22,7 +22,9 @@ struct survey {
 typedef int survey_getter(void *context, enum mad_query query, uint16_t argument, struct mad_data *ret);
 
 /*
- * Sends at most five Gets to the neighbour, and none after one that times out. -ENOLINK if the link is down, or went
- * down meanwhile.
+ * Sends at most five Gets to the neighbour, and none after one that times out. Fails as `get` does, or with:
+ *   -ENOLINK       the link is down, or went down meanwhile
+ *   -ENOKEY        the port itself did not answer, as one with an M_Key would not
+ *   -EKEYREJECTED  the neighbour did not answer, and the port shows that its subnet manager protects Gets
  */
 int survey_link(survey_getter *get, void *context, struct survey *ret);

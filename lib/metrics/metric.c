@@ -69,6 +69,19 @@ void builder_add(struct builder *builder, const struct family *family, struct va
     buffer_add(&builder->samples, &sample, sizeof(sample));
 }
 
+void builder_copy(struct builder *builder, const struct block *block, const struct sample *sample)
+{
+    const char *labels = block->text + sample->labels, *end = labels;
+    struct sample copy = *sample;
+
+    for (size_t i = 0; sample->family->labels[i]; i++)
+        end += strlen(end) + 1;
+    copy.device = builder->device;
+    copy.labels = (uint32_t)builder->text.size;
+    buffer_add(&builder->text, labels, (size_t)(end - labels));
+    buffer_add(&builder->samples, &copy, sizeof(copy));
+}
+
 struct block *builder_seal(struct builder *builder, const char *problem)
 {
     uint32_t problem_offset = add_string(builder, problem);

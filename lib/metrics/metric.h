@@ -21,6 +21,11 @@ struct family {
     const char *labels[MAX_LABELS + 1];
 };
 
+static inline bool family_is_among(const struct family *family, const struct family *table, size_t count)
+{
+    return (uintptr_t)family - (uintptr_t)table < count * sizeof(*table);
+}
+
 /* Label values, in the family's order. One that is NULL, or missing at the end, is left out of the series. */
 #define LABELS(...) ((const char *const[MAX_LABELS]){__VA_ARGS__})
 
@@ -56,6 +61,8 @@ struct outcome {
     usec_t expires_at;   /* monotonic: when a successor is overdue */
     uint64_t errors;     /* readings lost, in this poll and all before */
     bool failed;         /* nothing that was asked for could be read */
+    bool lost;           /* something could not be read, so a missing sample proves nothing */
+    usec_t read_at;      /* monotonic: when its oldest reading was made, even one that gave no sample */
 };
 
 /* One allocation, released with free(). All its text is printable UTF-8. */
@@ -85,6 +92,8 @@ struct builder {
 void builder_set_device(struct builder *builder, const char *device);
 /* `labels` may be NULL. A value that is not finite is unknown, and dropped. */
 void builder_add(struct builder *builder, const struct family *family, struct value value, const char *const *labels);
+/* Takes over a sample, with its time, from an earlier block about the same device. */
+void builder_copy(struct builder *builder, const struct block *block, const struct sample *sample);
 /* Returns the block, or NULL without memory, and empties the builder for the next. */
 struct block *builder_seal(struct builder *builder, const char *problem);
 void builder_done(struct builder *builder);

@@ -1,6 +1,7 @@
 /* Small language helpers that every file may use. Functions report failure as a negative errno. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -32,6 +33,12 @@
         (variable) = NULL;                                                                                             \
         taken;                                                                                                         \
     })
+
+/* Whether a failure was our own want of descriptors or memory, which says nothing about what was asked for. */
+static inline bool is_shortage(int error)
+{
+    return error == -EMFILE || error == -ENFILE || error == -ENOMEM;
+}
 
 static inline void free_pointer(void *pointer)
 {

@@ -169,6 +169,7 @@ static inline struct block *seal(const struct part *part, size_t collector)
     FOREACH_N (series, SERIES(part), SERIES_COUNT(part))
         if (series->collector == collector) {
             builder.port = series->port;
+            builder.read_at = sim.wall_clock;
             builder_add(&builder, series->family, REAL(fails ? NAN : series->value), series->labels);
         }
 

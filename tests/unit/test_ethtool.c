@@ -1,5 +1,6 @@
 /* The ethtool and optics collectors on a made-up mlx5 adapter whose two ports are bonded. */
 #include "tests/unit/made_up_nic.h"
+#include "tests/unit/polling.h"
 
 #include <ftw.h>
 
@@ -12,8 +13,8 @@
 static char root[] = "/tmp/hca_exporter_test_XXXXXX";
 static struct host host;
 static struct device *device;
-static struct instance instance;
-static struct block *block;
+static struct polling polling;
+static const struct block *block;
 
 /* Makes a file, or a link for contents such as "->path". */
 static void put(const char *name, const char *contents)
@@ -61,7 +62,7 @@ static void set_up(const char *collector)
     memset(nics, 0, sizeof(nics));
     host = (struct host){.sys.root = root, .live = true};
     device = device_new(&host, "mlx5_bond_0");
-    instance = (struct instance){.collector = collectors[collector_index(collector)]};
+    polling_init(&polling, collectors[collector_index(collector)], &host, device);
 }
 
 static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type, UNUSED struct FTW *walk)
@@ -71,20 +72,14 @@ static int remove_entry(const char *path, UNUSED const struct stat *status, UNUS
 
 static void tear_down(void)
 {
-    free(TAKE(block));
-    instance_done(&instance);
+    polling_done(&polling);
     device_free(device);
     nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 static void poll_device(void)
 {
-    CLEANUP(builder_done) struct builder builder = {0};
-
-    free(block);
-    device_begin_poll(device);
-    block = instance_run(&instance, &(struct collection){.host = &host, .device = device, .builder = &builder});
-    device_end_poll(device);
+    block = poll_collector(&polling);
 }
 
 /* Of a series such as "pause_received_frames_total 3": the name after hca_port_, and the label values. -1 if absent. */

@@ -137,34 +137,39 @@ static void add_adapters(struct buffer *out, const struct facts *facts)
 }
 
 /* One collector, at its worst over all devices. */
-struct collector_summary {
+struct collector_row {
     size_t reports, failing;
     const struct report *named[FAILING_DEVICES_NAMED];
     usec_t oldest, slowest; /* `oldest` is NEVER if it has read nothing */
     uint64_t errors;
 };
 
-static struct collector_summary sum_up(const struct view *view, size_t collector)
+static struct collector_row sum_up(const struct view *view, size_t collector)
 {
-    struct collector_summary sum = {.oldest = NEVER};
+    struct collector_row sum = {.oldest = NEVER};
 
-    FOREACH_N (report, view->reports, view->count) {
-        if (report->collector != collector)
+    for (const struct report *report = view->reports; report < view->reports + view->count;) {
+        if (report->collector != collector) {
+            report++;
             continue;
+        }
+
+        const struct collector_summary one = view_sum_up(view, report);
         sum.reports++;
-        sum.errors += report->outcome.errors;
-        sum.slowest = MAX(sum.slowest, report->outcome.duration);
-        if (report->outcome.succeeded_at)
-            sum.oldest = MIN(sum.oldest, report->outcome.succeeded_at);
-        if (report->outcome.failed && sum.failing++ < LENGTH(sum.named))
+        sum.errors += one.outcome.errors;
+        sum.slowest = MAX(sum.slowest, one.outcome.duration);
+        if (one.outcome.succeeded_at)
+            sum.oldest = MIN(sum.oldest, one.outcome.succeeded_at);
+        if (one.outcome.failed && sum.failing++ < LENGTH(sum.named))
             sum.named[sum.failing - 1] = report;
+        report = one.end;
     }
     return sum;
 }
 
 static void add_collector(struct buffer *out, const struct view *view, size_t collector, usec_t now)
 {
-    const struct collector_summary sum = sum_up(view, collector);
+    const struct collector_row sum = sum_up(view, collector);
 
     if (sum.reports == 0)
         return;
