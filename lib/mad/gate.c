@@ -29,7 +29,7 @@ void gate_leave(struct gate *gate)
 int gate_admit(struct gate *gate, const struct mad_request *request, usec_t now)
 {
     enum mad_agent agent = mad_agent_of(request->query);
-    bool check_lid = agent == AGENT_PERFORMANCE && request->argument != gate->lid;
+    bool check_lid = mad_is_routed_by_lid(request->query) && request->argument != gate->lid;
     bool allowed = agent == AGENT_PEER
                        ? rate_limit_spend(&gate->wire_drained_at, now, 1, GATE_WIRE_SPACING, GATE_WIRE_BURST)
                        : rate_limit_spend(&gate->local_drained_at, now, check_lid ? 1 + GATE_LID_COST : 1,

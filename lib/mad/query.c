@@ -13,6 +13,22 @@
 #define M_KEY_SIZE 8
 #define MELLANOX_PORT_INFO 0xff90
 
+/*
+ * NVIDIA's vendor class. Its other attributes can write to the chip, and a Get of a register can clear counters through
+ * a bit in its second word. So a request holds the two words from the table below and nothing else.
+ */
+#define VENDOR_CLASS 0x0a
+#define GENERAL_INFO 0x17
+#define ACCESS_REGISTER 0x51
+#define VENDOR_DATA_OFFSET 32
+#define REGISTER_OFFSET 36
+#define PAGE_OFFSET 44
+/* Each function knows its own port as 1. */
+#define OWN_PORT 0x00010000
+#define IN_MICROWATTS 0x20000000
+
+enum { PMLP = 0x5002, PPCNT = 0x5008, PDDR = 0x5031, PPHCR = 0x503e };
+
 _Static_assert(sizeof(struct umad_smp) == MAD_SIZE, "an SMP fills a MAD");
 
 static const struct kind {
@@ -21,6 +37,8 @@ static const struct kind {
     bool names_port;
     /* The bytes of the reply that are passed on. Keys lie outside them. */
     uint8_t from, to;
+    uint16_t register_id;
+    uint32_t register_words[2];
 } kinds[MAD_QUERIES] = {
     [PMA_CLASS_INFO] = {AGENT_PERFORMANCE, UMAD_ATTR_CLASS_PORT_INFO, false, 0, 8},
     [PMA_COUNTERS] = {AGENT_PERFORMANCE, 0x12, true, 0, 44},
@@ -35,11 +53,38 @@ static const struct kind {
     [PEER_PORT_INFO] = {AGENT_PEER, UMAD_SM_ATTR_PORT_INFO, true, M_KEY_SIZE, 64},
     [PEER_FDR10_INFO] = {AGENT_PEER, MELLANOX_PORT_INFO, true, 0, 16},
     [PEER_DESCRIPTION] = {AGENT_PEER, UMAD_SM_ATTR_NODE_DESC, false, 0, 64},
+    [VENDOR_GENERAL_INFO] = {AGENT_VENDOR, GENERAL_INFO, false, 128, 132},
+    [REGISTER_BIT_ERRORS] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 132, PPCNT, {OWN_PORT | 0x16}},
+    [REGISTER_FEC_COUNTS] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 192, PPCNT, {OWN_PORT | 0x12}},
+    [REGISTER_RETRANSMISSIONS] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 40, PPCNT, {OWN_PORT | 0x22}},
+    [REGISTER_HISTOGRAM] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 152, PPCNT, {OWN_PORT | 0x23}},
+    [REGISTER_HISTOGRAM_BINS] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 92, PPHCR, {OWN_PORT}},
+    [REGISTER_STATUS] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 8, PDDR, {OWN_PORT, 1}},
+    [REGISTER_MODULE] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 160, PDDR, {OWN_PORT, IN_MICROWATTS | 3}},
+    [REGISTER_LAST_DROP] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 12, PDDR, {OWN_PORT, 6}},
+    [REGISTER_LANE_MAP] = {AGENT_VENDOR, ACCESS_REGISTER, false, 0, 36, PMLP, {OWN_PORT}},
 };
 
 enum mad_agent mad_agent_of(enum mad_query query)
 {
     return kinds[query].agent;
+}
+
+uint8_t mad_class_of(enum mad_query query)
+{
+    static const uint8_t classes[] = {
+        [AGENT_PERFORMANCE] = UMAD_CLASS_PERF_MGMT,
+        [AGENT_LOCAL] = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+        [AGENT_PEER] = UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+        [AGENT_VENDOR] = VENDOR_CLASS,
+    };
+
+    return classes[mad_agent_of(query)];
+}
+
+bool mad_is_routed_by_lid(enum mad_query query)
+{
+    return mad_class_of(query) != UMAD_CLASS_SUBN_DIRECTED_ROUTE;
 }
 
 /* It becomes part of a path. */
@@ -56,7 +101,7 @@ bool mad_request_is_valid(const struct mad_request *request)
         return false;
 
     const struct kind *kind = &kinds[request->query];
-    if (kind->agent == AGENT_PERFORMANCE)
+    if (mad_is_routed_by_lid(request->query))
         return request->argument >= 1 && request->argument <= LAST_UNICAST_LID;
     return request->argument <= (kind->agent == AGENT_PEER && kind->names_port ? LAST_PORT : 0);
 }
@@ -64,10 +109,10 @@ bool mad_request_is_valid(const struct mad_request *request)
 static struct umad_smp make_get(const struct mad_request *request, uint32_t transaction)
 {
     const struct kind *kind = &kinds[request->query];
-    /* A performance MAD has the same header, and its data in the same place. */
+    /* Every class has the same header, and a performance MAD has its data in the same place too. */
     struct umad_smp get = {
         .base_version = UMAD_BASE_VERSION,
-        .mgmt_class = UMAD_CLASS_PERF_MGMT,
+        .mgmt_class = mad_class_of(request->query),
         .class_version = CLASS_VERSION,
         .method = UMAD_METHOD_GET,
         .tid = htobe64(transaction),
@@ -78,7 +123,13 @@ static struct umad_smp make_get(const struct mad_request *request, uint32_t tran
         get.data[PORT_SELECT] = kind->names_port ? request->port : 0;
         return get;
     }
-    get.mgmt_class = UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+    if (kind->agent == AGENT_VENDOR) {
+        const uint32_t words[] = {htobe32(kind->register_words[0]), htobe32(kind->register_words[1])};
+
+        get.attr_mod = htobe32(kind->register_id);
+        memcpy((uint8_t *)&get + REGISTER_OFFSET, words, sizeof(words));
+        return get;
+    }
     get.dr_slid = get.dr_dlid = htobe16(PERMISSIVE_LID);
     if (kind->names_port)
         get.attr_mod = htobe32(kind->agent == AGENT_PEER ? request->argument : request->port);
@@ -94,6 +145,24 @@ void mad_encode(const struct mad_request *request, uint32_t transaction, uint8_t
     struct umad_smp get = make_get(request, transaction);
 
     memcpy(mad, &get, MAD_SIZE);
+}
+
+/* Where the reply's data begins. -EBADMSG if it holds another block, group or page of a register than was asked for. */
+static int find_data(const struct kind *kind, const uint8_t *get, const uint8_t *reply)
+{
+    enum { BLOCK = VENDOR_DATA_OFFSET, GROUP = REGISTER_OFFSET + 3, PAGE = REGISTER_OFFSET + 7 };
+
+    if (kind->agent != AGENT_VENDOR)
+        return DATA_OFFSET;
+    if (kind->attribute == GENERAL_INFO)
+        return VENDOR_DATA_OFFSET;
+    if (reply[BLOCK] != 0 || reply[BLOCK + 1] != 0)
+        return -EBADMSG;
+    if (kind->register_id == PPCNT)
+        return reply[GROUP] == get[GROUP] ? PAGE_OFFSET : -EBADMSG;
+    if (kind->register_id == PDDR)
+        return reply[PAGE] == get[PAGE] ? PAGE_OFFSET : -EBADMSG;
+    return REGISTER_OFFSET;
 }
 
 int mad_decode(const struct mad_request *request, uint32_t transaction, const uint8_t *mad, size_t size,
@@ -113,14 +182,17 @@ int mad_decode(const struct mad_request *request, uint32_t transaction, const ui
         return -EBADMSG;
 
     unsigned status = be16toh(reply.status);
-    if (kind->agent != AGENT_PERFORMANCE)
+    if (!mad_is_routed_by_lid(request->query))
         status &= ~(unsigned)UMAD_SMP_DIRECTION;
     /* A redirection counts as a refusal, since following it would lead off the list. */
     if (status != 0)
         return status == UMAD_STATUS_BUSY ? -EAGAIN : -EOPNOTSUPP;
 
+    int start = find_data(kind, (const uint8_t *)&get, mad);
+    if (start < 0)
+        return start;
     *ret = (struct mad_data){0};
-    memcpy(ret->bytes + kind->from, mad + DATA_OFFSET + kind->from, (size_t)(kind->to - kind->from));
+    memcpy(ret->bytes + kind->from, mad + start + kind->from, (size_t)(kind->to - kind->from));
     return 0;
 }
 

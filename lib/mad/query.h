@@ -29,26 +29,39 @@ enum mad_query {
     PEER_PORT_INFO,
     PEER_FDR10_INFO,
     PEER_DESCRIPTION,
+    VENDOR_GENERAL_INFO,
+    REGISTER_BIT_ERRORS,
+    REGISTER_FEC_COUNTS,
+    REGISTER_RETRANSMISSIONS,
+    REGISTER_HISTOGRAM,
+    REGISTER_HISTOGRAM_BINS,
+    REGISTER_STATUS,
+    REGISTER_MODULE,
+    REGISTER_LAST_DROP,
+    REGISTER_LANE_MAP,
     MAD_QUERIES,
 };
 
-/* Who answers: the port's performance agent, its subnet management agent, or the neighbour's. */
-enum mad_agent { AGENT_PERFORMANCE, AGENT_LOCAL, AGENT_PEER };
+/* Who answers: the port's performance agent, its subnet management agent, the neighbour's, or NVIDIA's firmware. */
+enum mad_agent { AGENT_PERFORMANCE, AGENT_LOCAL, AGENT_PEER, AGENT_VENDOR };
 
 struct mad_request {
     char device[UMAD_CA_NAME_LEN];
     uint8_t port;
     uint8_t query;
-    /* The port's own LID for its performance agent; the neighbour's port where one is meant; else 0. */
+    /* The port's own LID where it is routed by LID; the neighbour's port where one is meant; else 0. */
     uint16_t argument;
 };
 
-/* An attribute, without its keys and padded with zeros. */
+/* An attribute without its keys, or a register without the words that choose its page. Padded with zeros. */
 struct mad_data {
     uint8_t bytes[MAD_DATA_SIZE];
 };
 
 enum mad_agent mad_agent_of(enum mad_query query);
+uint8_t mad_class_of(enum mad_query query);
+/* The others go by directed route. */
+bool mad_is_routed_by_lid(enum mad_query query);
 
 /* The functions below take only requests that pass this. */
 bool mad_request_is_valid(const struct mad_request *request);
@@ -68,4 +81,10 @@ uint64_t mad_bits(const struct mad_data *data, unsigned offset, unsigned bits);
 static inline uint64_t mad_field(const struct mad_data *data, unsigned byte, unsigned bits)
 {
     return mad_bits(data, byte * 8, bits);
+}
+
+/* Bits `high` down to `low` of the 32-bit word at `byte`, which is how NVIDIA describes its registers. */
+static inline uint64_t mad_word_bits(const struct mad_data *data, unsigned byte, unsigned high, unsigned low)
+{
+    return mad_bits(data, byte * 8 + 31 - high, high - low + 1);
 }

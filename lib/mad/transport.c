@@ -39,13 +39,14 @@ void transport_close(struct transport *transport)
 }
 
 /* Each class is registered apart, because a planarized adapter refuses one and serves the other. */
-static int find_agent(struct transport *transport, bool is_smp)
+static int find_agent(struct transport *transport, enum mad_query query)
 {
-    __auto_type agent = is_smp ? &transport->subnet : &transport->performance;
+    __auto_type agent = mad_is_routed_by_lid(query) ? &transport->performance : &transport->subnet;
 
+    if (mad_agent_of(query) == AGENT_VENDOR)
+        agent = &transport->vendor;
     if (!agent->registered) {
-        agent->id =
-            umad_register(transport->fd, is_smp ? UMAD_CLASS_SUBN_DIRECTED_ROUTE : UMAD_CLASS_PERF_MGMT, 1, 0, NULL);
+        agent->id = umad_register(transport->fd, mad_class_of(query), 1, 0, NULL);
         if (agent->id < 0)
             return errno == EPROTONOSUPPORT ? -EOPNOTSUPP : -EIO;
         agent->registered = true;
@@ -55,8 +56,8 @@ static int find_agent(struct transport *transport, bool is_smp)
 
 static int send_get(struct transport *transport, const struct mad_request *request)
 {
-    bool is_smp = mad_agent_of(request->query) != AGENT_PERFORMANCE;
-    int agent = find_agent(transport, is_smp);
+    bool is_smp = !mad_is_routed_by_lid(request->query);
+    int agent = find_agent(transport, request->query);
     union packet packet = {.room = {0}};
 
     if (agent < 0)

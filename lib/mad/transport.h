@@ -13,7 +13,7 @@ struct transport {
     struct {
         bool registered;
         int id;
-    } performance, subnet;
+    } performance, subnet, vendor;
     uint32_t transaction;
 };
 

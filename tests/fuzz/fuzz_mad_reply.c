@@ -111,7 +111,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct mad_data attribute;
 
     for (unsigned query = 0; query < MAD_QUERIES; query++) {
-        struct mad_request request = {"mlx5_0", 1, (uint8_t)query, mad_agent_of(query) == AGENT_PERFORMANCE};
+        struct mad_request request = {"mlx5_0", 1, (uint8_t)query, mad_is_routed_by_lid(query)};
 
         REQUIRE(mad_decode(&request, 0, data, size, &attribute) < 0 || size == MAD_SIZE);
     }

@@ -7,6 +7,19 @@
 
 #define OWN_LID 1
 
+/* No key, block 0, and of the register only the words that choose a harmless page. Neither may ask for a clear. */
+static void check_vendor_mad(const uint8_t mad[static MAD_SIZE], unsigned attribute, uint32_t register_id)
+{
+    enum { KEY = 24, FIRST_WORD = 36, SECOND_WORD = 40, REST = 44, LATCHED_FLAGS_PAGE = 9 };
+
+    for (size_t byte = KEY; byte < MAD_SIZE; byte++)
+        REQUIRE(mad[byte] == 0 || (attribute == 0x51 && byte >= FIRST_WORD && byte < REST));
+    REQUIRE(attribute == 0x51 || (attribute == 0x17 && register_id == 0));
+    REQUIRE(attribute == 0x17 || register_id == 0x5002 || register_id == 0x5008 || register_id == 0x5031 ||
+            register_id == 0x503e);
+    REQUIRE(!(mad[SECOND_WORD] & 0x80) && mad[REST - 1] != LATCHED_FLAGS_PAGE);
+}
+
 /* Returns whether it would go on the wire. */
 static bool check_mad(const struct mad_request *request)
 {
@@ -18,7 +31,13 @@ static bool check_mad(const struct mad_request *request)
     mad_encode(request, 1, (uint8_t *)&mad);
 
     unsigned attribute = be16toh(mad.attr_id);
-    REQUIRE(mad.method == UMAD_METHOD_GET && mad.mkey == 0 && be32toh(mad.attr_mod) <= UINT8_MAX);
+    REQUIRE(mad.method == UMAD_METHOD_GET && mad.mkey == 0);
+    if (mad.mgmt_class == 0x0a) {
+        REQUIRE(request->argument == OWN_LID);
+        check_vendor_mad((const uint8_t *)&mad, attribute, be32toh(mad.attr_mod));
+        return false;
+    }
+    REQUIRE(be32toh(mad.attr_mod) <= UINT8_MAX);
     REQUIRE(mad.data[0] == 0 && memcmp(mad.data + 2, blank.data, sizeof(mad.data) - 2) == 0);
     if (mad.mgmt_class == UMAD_CLASS_PERF_MGMT) {
         REQUIRE(request->argument == OWN_LID);
