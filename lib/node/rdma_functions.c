@@ -4,14 +4,9 @@
 
 #include "lib/node/pci_functions.h"
 
-#define FUNCTION "bus/pci/devices/%s"
-
 bool pci_function_is_rdma(const struct tree *sys, const char *address)
 {
-    CLEANUP(names_done) struct names all = {0};
-
-    return tree_has(sys, FUNCTION "/infiniband", address) ||
-           (pci_find_rdma_functions(sys, true, &all) == 0 && names_contain(&all, address));
+    return tree_has(sys, PCI_FUNCTIONS "/%s/infiniband", address) || pci_function_can_carry_rdma(sys, address);
 }
 
 static struct rdma_function *find_or_add(struct buffer *functions, const char *address)
@@ -33,7 +28,7 @@ static int take_device(const struct host *host, bool with_virtual, const char *n
 
     (void)tree_read_link(&host->sys, parent, DEVICE_CLASS "/%s/device", name);
     const char *address = basename(parent);
-    if (!is_pci_address(address) || (!with_virtual && tree_has(&host->sys, FUNCTION "/physfn", address)))
+    if (!is_pci_address(address) || (!with_virtual && tree_has(&host->sys, PCI_FUNCTIONS "/%s/physfn", address)))
         return 0;
 
     struct rdma_function *own = find_or_add(functions, address);

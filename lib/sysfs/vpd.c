@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "lib/sysfs/pci.h"
+
 /* VPD has addresses of 15 bits. */
 #define LARGEST_VPD 32768
 
@@ -9,7 +11,7 @@ int vpd_read_management_mark(const struct tree *sys, const char *address)
 {
     static const char mark[] = "SMDL=SW_MNG";
     CLEANUP(buffer_done) struct buffer vpd = {0};
-    int r = tree_read_file(sys, &vpd, LARGEST_VPD, "bus/pci/devices/%s/vpd", address);
+    int r = tree_read_file(sys, &vpd, LARGEST_VPD, PCI_FUNCTIONS "/%s/vpd", address);
 
     /* The kernel says ENODEV for VPD that is blank or malformed. */
     if (r < 0)
