@@ -1,5 +1,6 @@
 lib_sources += files(
   'combined.c',
+  'dcb.c',
   'ethtool.c',
   'ethtool_netlink.c',
   'genetlink.c',

@@ -1,5 +1,7 @@
 lib_sources += files(
+  'acs.c',
   'devlink.c',
+  'gpus.c',
   'kernel_log.c',
   'kernel_messages.c',
   'kernel_totals.c',

@@ -1,6 +1,7 @@
 #include "lib/probe/address.h"
 
-#include "lib/rdma/addresses.h"
+#include "lib/rdma/gid.h"
+#include "lib/rdma/pkey.h"
 
 static bool choose_gid(const struct port *port, int count, struct ibv_ah_attr *path)
 {
@@ -20,7 +21,7 @@ static bool choose_pkey(const struct port *port, uint16_t count, uint16_t *ret)
     for (uint16_t index = 0; index < count; index++) {
         uint16_t key;
 
-        if (port_read_pkey(port, index, &key) < 0)
+        if (pkey_read(port->home.tree, port->device->name, (unsigned)port->number, index, &key) < 0)
             return index == 0;
         if ((key & PKEY_FULL_MEMBER) && (key & PKEY_PARTITION)) {
             *ret = index;

@@ -26,6 +26,7 @@ static const struct vendor_traits vendors[] = {
         .type_prefix = "MT",
         .narrow_driver_counters = true,
         .knows_ethernet_link = true,
+        .dcb_shows_trust = true,
         .has_switchdev = true,
         .has_vendor_registers = true,
         /* Firmware's name, or else the kernel's, in which modules are numbered from 64. */

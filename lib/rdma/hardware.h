@@ -28,6 +28,7 @@ struct vendor_traits {
     const char *lost_commands;    /* the device's driver counter of commands that were never answered */
 
     bool knows_ethernet_link; /* its true width and rate, without the kernel's network lock */
+    bool dcb_shows_trust;     /* it trusts DSCP exactly when DCB maps some */
     bool has_switchdev;
     bool has_vendor_registers; /* NVIDIA's access registers, and the vendor's MADs that carry them */
     bool has_other_datagrams;  /* it calls itself InfiniBand, but does not take its MADs */

@@ -1,11 +1,11 @@
 lib_sources += files(
-  'addresses.c',
   'counter_names.c',
   'device.c',
   'device_index.c',
   'device_query.c',
   'device_totals.c',
   'driver_counters.c',
+  'gid.c',
   'hardware.c',
   'link.c',
   'nldev.c',

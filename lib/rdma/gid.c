@@ -1,11 +1,10 @@
-#include "lib/rdma/addresses.h"
+#include "lib/rdma/gid.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 
 #include "lib/rdma/device.h"
 
-#define LONGEST_PKEY_GAP 8
 /* The kernel fills the lowest free entry, so a better GID than a routable one does not lie far behind it. */
 #define LONGEST_GID_GAP 16
 #define ROCE_HEADERS 96
@@ -59,37 +58,6 @@ void gid_format(const struct gid *gid, char text[static INET6_ADDRSTRLEN])
         inet_ntop(AF_INET, gid->address.s6_addr + 12, text, INET6_ADDRSTRLEN);
     else
         inet_ntop(AF_INET6, &gid->address, text, INET6_ADDRSTRLEN);
-}
-
-int port_read_pkey(const struct port *port, unsigned index, uint16_t *ret)
-{
-    uint64_t key;
-    int r = tree_read_u64(port->home.tree, &key, "%s/pkeys/%u", port->home.path, index);
-
-    if (r < 0)
-        return r;
-    if (key > UINT16_MAX)
-        return -ERANGE;
-    *ret = (uint16_t)key;
-    return 0;
-}
-
-int port_read_pkeys(const struct port *port, struct pkeys *ret)
-{
-    struct pkeys table = {0};
-
-    for (unsigned gap = 0; table.count < MOST_PKEYS && gap < LONGEST_PKEY_GAP; table.count++) {
-        int r = port_read_pkey(port, table.count, &table.keys[table.count]);
-
-        if (r == -ENOENT && table.count > 0)
-            break;
-        /* Part of a table would look like a partition that was taken away. */
-        if (r < 0)
-            return r;
-        gap = table.keys[table.count] & PKEY_PARTITION ? 0 : gap + 1;
-    }
-    *ret = table;
-    return 0;
 }
 
 unsigned roce_mtu(uint64_t interface_mtu)
