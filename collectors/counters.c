@@ -1,5 +1,5 @@
 /* Traffic under one name for every vendor, and the standard error counters. */
-#include "collectors/collector.h"
+#include "collectors/totals.h"
 #include "lib/mad/pma.h"
 #include "lib/util/log.h"
 
@@ -69,10 +69,9 @@ static const char *const source_names[] = {[FROM_PMA] = "pma", [FROM_SYSFS] = "s
 enum view { SYSFS_VIEW, AGENT_VIEW };
 
 struct tally {
-    struct twin_counter count;
-    enum view view;     /* of the last reading */
+    uint64_t total;
     enum source source; /* NO_SOURCE: there is nothing to show */
-    bool can_stick, is_stuck;
+    bool had_file, can_stick, is_stuck;
 };
 
 struct port_state {
@@ -90,19 +89,28 @@ static bool is_traffic(enum port_counter which)
     return which < FIRST_ERROR_COUNTER;
 }
 
+static struct twin_counter get_twin(const struct collection *c, enum port_counter which)
+{
+    struct twin_counter twin = {0};
+
+    totals_get(&c->device->totals, key_of_series(c, &families[which], NULL), twin.views, LENGTH(twin.views));
+    return twin;
+}
+
 static void record(struct collection *c, enum port_counter which, enum source source, enum view view,
                    struct pma_reading reading)
 {
     struct tally *tally = &((struct port_state *)c->port_state)->tallies[which];
     /* Narrow counters stick at their ceiling, except that bnxt_re masks them. */
     bool narrow = reading.bits < 64, wraps = narrow && c->device->vendor == VENDOR_BNXT;
+    struct twin_counter twin = get_twin(c, which);
 
     /* The two views of traffic count different things, so one cannot make up for the other. */
-    if (is_traffic(which) && view != tally->view)
-        twin_rebase(&tally->count, view, reading.value);
+    if (is_traffic(which) && view != twin_last_view(&twin))
+        tally->total = twin_rebase(&twin, view, reading.value);
     else
-        twin_update(&tally->count, view, reading.value, wraps ? reading.bits : NEVER_WRAPS);
-    tally->view = view;
+        tally->total = twin_update(&twin, view, reading.value, wraps ? reading.bits : NEVER_WRAPS);
+    totals_put(&c->device->totals, key_of_series(c, &families[which], NULL), twin.views, LENGTH(twin.views));
     tally->source = source;
     tally->can_stick = narrow && !wraps;
     tally->is_stuck = tally->can_stick && reading.value == (UINT64_C(1) << reading.bits) - 1;
@@ -115,12 +123,12 @@ static void read_file(struct collection *c, struct port *port, enum port_counter
     struct pma_reading reading;
 
     int r = port_read_counter(port, which, &reading.value, &reading.bits);
-    bool expected =
-        tally->count.views[SYSFS_VIEW].started || (r == -ENOENT && !file->optional && port->counters.error == 0);
+    bool expected = tally->had_file || (r == -ENOENT && !file->optional && port->counters.error == 0);
     if (expected ? got(c, r, file->name) : got_optional(c, r, file->name))
         record(c, which, FROM_SYSFS, SYSFS_VIEW, reading);
     else
         tally->source = NO_SOURCE;
+    tally->had_file |= r == 0;
 }
 
 static void read_sysfs(struct collection *c, struct port *port, enum port_counter first, enum port_counter end)
@@ -134,7 +142,7 @@ static void read_sysfs(struct collection *c, struct port *port, enum port_counte
                         which != c->device->rounds.current % PORT_COUNTERS;
 
         if (driver_counts_traffic(port, which)) {
-            int r = port_read_driver_traffic(port, which, &tally->count.total);
+            int r = port_read_driver_traffic(port, which, &tally->total);
 
             tally->source = got_optional(c, r, "the driver's traffic count") ? FROM_DRIVER : NO_SOURCE;
             tally->can_stick = false;
@@ -185,7 +193,7 @@ static int read_agent(struct collection *c, struct port *port)
 
     if (r < 0)
         return r;
-    if (offered->wide_errors && !twin_has_started(&state->tallies[SYMBOL_ERRORS].count))
+    if (offered->wide_errors && state->tallies[SYMBOL_ERRORS].source == NO_SOURCE)
         r = read_attribute(c, &session, PMA_EXTENDED_COUNTERS);
     if (r == 0)
         r = read_attribute(c, &session, PMA_COUNTERS);
@@ -194,14 +202,20 @@ static int read_agent(struct collection *c, struct port *port)
     return pma_end(&state->pma, &session, r);
 }
 
+static bool carries_no_traffic(struct port *port)
+{
+    int state = port_status(port)->state;
+
+    return state >= PORT_DOWN && state < PORT_ACTIVE;
+}
+
 /* A port whose traffic comes from its agent keeps that source through a flap or a few lost answers. */
 static void do_without_agent(struct collection *c, struct port *port, int error)
 {
     struct port_state *state = c->port_state;
-    int port_state = port_status(port)->state;
 
     /* No traffic flows until the port is active again, so the last totals stand. */
-    if (port_state >= PORT_DOWN && port_state < PORT_ACTIVE)
+    if (carries_no_traffic(port))
         return;
     if (++state->misses >= MISSES_BEFORE_FALLBACK) {
         state->traffic = NO_SOURCE;
@@ -209,6 +223,22 @@ static void do_without_agent(struct collection *c, struct port *port, int error)
     }
     got(c, error, "PMA counters");
     state->traffic_is_stale = true;
+}
+
+/*
+ * A start beside a link that is down. If the agent gave the traffic before, it keeps that role, as it would have
+ * without the restart: a change of source would lose what flowed while nobody was looking.
+ */
+static void resume_agent_traffic(struct collection *c, struct port_state *state)
+{
+    for (enum port_counter which = 0; which < FIRST_ERROR_COUNTER; which++) {
+        const struct twin_counter twin = get_twin(c, which);
+
+        if (twin_last_view(&twin) != AGENT_VIEW)
+            continue;
+        state->tallies[which] = (struct tally){twin_total(&twin), FROM_PMA};
+        state->traffic = FROM_PMA;
+    }
 }
 
 static void read_managed_port(struct collection *c, struct port *port)
@@ -237,6 +267,8 @@ static void read_managed_port(struct collection *c, struct port *port)
     if (r != -EACCES && r != -ENOLINK)
         log_once(LOG_INFO, "%s: cannot ask port %d for its counters (%s); reading sysfs while that lasts",
                  c->device->name, port->number, error_text(r));
+    if (state->traffic == NO_SOURCE && carries_no_traffic(port))
+        resume_agent_traffic(c, state);
     if (state->traffic == FROM_PMA)
         do_without_agent(c, port, r);
     if (state->traffic == NO_SOURCE) {
@@ -255,7 +287,7 @@ static void emit_tallies(struct collection *c, struct port *port, bool wide_erro
         const struct tally *tally = &state->tallies[which];
         enum source *named = is_traffic(which) ? &traffic : &errors;
         bool is_data = which == RECEIVE_DATA || which == TRANSMIT_DATA;
-        uint64_t total = tally->count.total, unit = is_data && tally->source != FROM_DRIVER ? port_data_unit(port) : 1;
+        uint64_t total = tally->total, unit = is_data && tally->source != FROM_DRIVER ? port_data_unit(port) : 1;
 
         if (tally->source == NO_SOURCE || (is_traffic(which) && state->traffic_is_stale))
             continue;
@@ -291,7 +323,7 @@ static void collect_port(struct collection *c, struct port *port)
     }
     emit_tallies(c, port, managed && state->traffic == FROM_PMA && state->pma.offered.wide_errors);
     if (link_downs->source != NO_SOURCE && !link_downs->is_stuck && port_link_layer(port) == LAYER_INFINIBAND)
-        port_note_link_downs(port, link_downs->count.total);
+        port_note_link_downs(port, link_downs->total);
     state->changes = port->memory.changes;
 }
 

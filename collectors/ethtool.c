@@ -1,6 +1,6 @@
 /* Flow control, discards and signal quality of Ethernet ports, under one set of names for every driver. */
 #include "lib/net/ethtool.h"
-#include "collectors/collector.h"
+#include "collectors/totals.h"
 #include "lib/net/combined.h"
 #include "lib/net/ethtool_netlink.h"
 #include "lib/util/log.h"
@@ -100,14 +100,9 @@ static const struct treatment {
 
 static const char *const slot_names[SLOTS] = {"0", "1", "2", "3", "4", "5", "6", "7", [WHOLE_LINK] = "global"};
 
-struct state {
-    struct buffer counters; /* of struct combined, for all ports */
-};
-
 struct port_state {
     struct backoff fec[MAX_PHYSICAL_INTERFACES];
-    unsigned used_priorities;           /* a bit for each that has ever counted something */
-    uint32_t places[STATISTICS][SLOTS]; /* among the counters, from 1; 0 for none */
+    unsigned used_priorities; /* a bit for each that has ever counted something */
 };
 
 /* One run's readings of a port. */
@@ -144,48 +139,36 @@ static void read_interface(struct collection *c, const struct interface *interfa
     got_optional(c, r, "the FEC counts");
 }
 
-/* NULL if there is none and `wanted` is false, or without memory. */
-static struct combined *find_counter(struct collection *c, enum statistic statistic, size_t slot, bool wanted)
-{
-    struct buffer *all = &((struct state *)c->state)->counters;
-    uint32_t *place = &((struct port_state *)c->port_state)->places[statistic][slot];
-
-    if (*place == 0 && wanted && buffer_add(all, &(struct combined){0}, sizeof(struct combined)))
-        *place = (uint32_t)BUFFER_COUNT(all, struct combined);
-    return *place ? &BUFFER_ITEMS(all, struct combined)[*place - 1] : NULL;
-}
-
 static void collect_series(struct collection *c, const struct sweep *sweep, enum statistic statistic, size_t slot)
 {
     const struct treatment *treatment = &treatments[statistic];
     const struct family *family = &families[statistic];
     struct part parts[MAX_PHYSICAL_INTERFACES];
     unsigned wrap_bits = NEVER_WRAPS;
-    bool any = false;
+    uint64_t total;
 
     for (size_t i = 0; i < sweep->interfaces.count; i++) {
         const struct statistic_reading *reading = &sweep->statistics[i].of[statistic][slot];
 
         parts[i] = (struct part){sweep->interfaces.items[i].index, reading->known, reading->value};
         wrap_bits = MAX(wrap_bits, reading->wrap_bits);
-        any |= reading->known;
     }
 
     /* A gauge is a counter without a past. */
-    struct combined gauge = {0}, *counter = family->type == GAUGE ? &gauge : find_counter(c, statistic, slot, any);
-    if (!counter || !combined_update(counter, parts, sweep->interfaces.count, treatment->combination, wrap_bits))
+    const struct totals *totals = family->type == GAUGE ? &(struct totals){0} : &c->device->totals;
+    const char *const *labels = LABELS(slot_names[slot]);
+    const total_key key = total_key_with(total_key_of(c->port->number, family->name), slot_names[slot]);
+    if (!combined_update_kept(totals, key, parts, sweep->interfaces.count, treatment->combination, wrap_bits, &total))
         return;
     emit_keyed(c, family, (int)slot,
-               treatment->steps_per_unit > 0 ? REAL((double)counter->total / treatment->steps_per_unit)
-                                             : COUNT(counter->total),
-               LABELS(slot_names[slot]));
+               treatment->steps_per_unit > 0 ? REAL((double)total / treatment->steps_per_unit) : COUNT(total), labels);
 
     for (size_t i = 0; treatment->member_error && i < sweep->interfaces.count; i++) {
         const struct interface *member = &sweep->interfaces.items[i];
 
         if (*member->bond && parts[i].known)
-            emit(c, &families[MEMBER_ERRORS], COUNT(counter->counters[i].total),
-                 LABELS(member->bond, member->name, treatment->member_error));
+            emit_total(c, &families[MEMBER_ERRORS], parts[i].reading, wrap_bits,
+                       LABELS(member->bond, member->name, treatment->member_error));
     }
 }
 
@@ -230,19 +213,12 @@ static void collect_port(struct collection *c, struct port *port)
                 collect_series(c, sweep, statistic, slot);
 }
 
-static void release(void *state)
-{
-    buffer_done(&((struct state *)state)->counters);
-}
-
 const struct collector ethtool_collector = {
     .name = "ethtool",
     .help = "Pause frames, discards, CRC and FEC errors of Ethernet ports",
     .scope = SCOPE_DEVICE_BACKGROUND,
     .interval = MINUTE,
     FAMILIES(families),
-    .state_size = sizeof(struct state),
     .port_state_size = sizeof(struct port_state),
     .collect_port = collect_port,
-    .release = release,
 };

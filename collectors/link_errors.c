@@ -78,7 +78,8 @@ static int read_attribute(struct port_state *state, struct port *port, enum mad_
     r = state->pma.offered.is_kernel_responder ? -EOPNOTSUPP : pma_get(&state->pma, &session, query, &data);
     *timeouts = r == -ETIMEDOUT ? *timeouts + 1 : 0;
     if (r == 0)
-        details_update(&state->details, query, &data, state->pma.offered.reed_solomon);
+        details_update(&state->details, &port->device->totals, port->number, query, &data,
+                       state->pma.offered.reed_solomon);
     if (*timeouts >= TIMEOUTS_OF_A_REFUSAL)
         r = -EOPNOTSUPP;
     pma_end(&state->pma, &session, r == -EOPNOTSUPP ? 0 : r);

@@ -1,7 +1,7 @@
 /* The network interfaces of each port: RoCE's bonds and VLANs, and IPoIB. All of it comes from the kernel's memory. */
 #include <stdio.h>
 
-#include "collectors/collector.h"
+#include "collectors/totals.h"
 #include "lib/net/combined.h"
 
 enum { INFO, MTU, UP, CARRIER_LOSSES, MEMBER_UP, MEMBER_ACTIVE, MEMBER_CARRIER_LOSSES };
@@ -56,7 +56,6 @@ struct watch {
     char netdev[IF_NAMESIZE]; /* as the port last named it */
     uint64_t surprises;       /* times that that changed, or an interface was found gone */
 
-    struct combined losses;
     uint64_t bond_changes;
 };
 
@@ -278,12 +277,15 @@ static void collect_states(struct collection *c, struct port *port)
         else
             got_optional(c, r, (*watched)->interface.name);
     }
-    if (physical == 0 || !combined_update(&watch->losses, losses, physical, SUM, NEVER_WRAPS))
+
+    const total_key key = key_of_series(c, &families[CARRIER_LOSSES], NULL);
+    uint64_t total;
+    if (physical == 0 || !combined_update_kept(&c->device->totals, key, losses, physical, SUM, NEVER_WRAPS, &total))
         return;
-    emit(c, &families[CARRIER_LOSSES], COUNT(watch->losses.total), NULL);
+    emit(c, &families[CARRIER_LOSSES], COUNT(total), NULL);
     /* A member that joins or stands down changes the port's rate as a flap may. */
     if (counted == physical)
-        port_note_link_downs(port, watch->losses.total + watch->bond_changes);
+        port_note_link_downs(port, total + watch->bond_changes);
 }
 
 static void release(void *state)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "collectors/collector.h"
-#include "lib/rdma/device_totals.h"
 
 /* Of the series with that family and those labels, on the device or port in hand. */
 static inline total_key key_of_series(const struct collection *c, const struct family *family,
@@ -22,7 +21,6 @@ static inline uint64_t total_of(struct collection *c, const struct family *famil
     const total_key key = key_of_series(c, family, labels);
     struct counter counter = {0};
 
-    device_attach_totals(c->device);
     totals_get(&c->device->totals, key, &counter, 1);
     counter_update(&counter, reading, wrap_bits);
     totals_put(&c->device->totals, key, &counter, 1);

@@ -1,5 +1,6 @@
 #include "daemon/poll/job.h"
 
+#include "lib/rdma/device_totals.h"
 #include "lib/util/log.h"
 
 /* Healthy firmware under load can take this long, however short the interval is. */
@@ -14,8 +15,10 @@ static void run(struct work *work)
     struct poll_context poll = job->poll;
 
     poll.builder = &builder;
-    if (job->device)
+    if (job->device) {
         device_begin_poll(job->device);
+        device_attach_totals(job->device);
+    }
     FOREACH_N (task, job->tasks, job->task_count)
         if (task->order.parts)
             instance_run(&task->instance, &poll, &task->order, monotonic_now());

@@ -1,8 +1,8 @@
 #include "lib/mad/details.h"
 
-#include "lib/metrics/counter.h"
-
 #define PORT_FEC_TOTALS 140
+/* In the runs of one attribute. */
+#define MOST_FIELDS (2 + 4 * MOST_FEC_LANES + 3)
 
 enum layout { ANY_LAYOUT, PLAIN, REED_SOLOMON };
 
@@ -37,25 +37,32 @@ void details_withdraw(struct details *details, enum mad_query query)
             details->values[detail_of(run, field)].is_known = false;
 }
 
-static void add_run(struct details *details, const struct run *run, const struct mad_data *before,
-                    const struct mad_data *now)
+/* Follows the fields of the other layout too, so that a change of layout counts only what is new. */
+static void add_run(struct details *details, const struct run *run, bool applies, const struct mad_data *data,
+                    struct counter *sums, struct counter *fields)
 {
     for (unsigned field = 0; field < run->count; field++) {
-        unsigned offset = run->byte * 8 + field * run->bits;
-        uint64_t reading = mad_bits(now, offset, run->bits);
+        uint64_t reading = mad_bits(data, run->byte * 8 + field * run->bits, run->bits);
+        struct counter *counter = &fields[field], *sum = &sums[detail_of(run, field)];
         __auto_type value = &details->values[detail_of(run, field)];
-        struct counter counter = {value->total, mad_bits(before, offset, run->bits), .started = true};
         bool others_known = !run->is_summed || field == 0 || value->is_known;
+        /* Most stay at 0 for good, and then take no room. */
+        uint64_t increase = reading || counter->started ? counter_increase(counter, reading, NEVER_WRAPS) : 0;
 
-        value->total = counter_update(&counter, reading, NEVER_WRAPS);
+        if (!applies)
+            continue;
+        value->total = sum->total += increase;
+        sum->started = sum->total > 0;
         value->is_known = others_known && reading != (UINT64_C(1) << run->bits) - 1;
     }
 }
 
-void details_update(struct details *details, enum mad_query query, const struct mad_data *data,
-                    bool offers_reed_solomon)
+void details_update(struct details *details, const struct totals *totals, int port, enum mad_query query,
+                    const struct mad_data *data, bool offers_reed_solomon)
 {
-    struct mad_data *last = &details->last[query - FIRST_DETAIL_QUERY];
+    static const char *const names[DETAIL_ATTRIBUTES] = {"receive details", "discard details", "FEC counters"};
+    const total_key key = total_key_of(port, names[query - FIRST_DETAIL_QUERY]);
+    struct counter counters[DETAILS + MOST_FIELDS] = {0}, *fields = counters + DETAILS;
 
     /*
      * Only the Reed-Solomon layout has totals for the port, and until they move, both layouts are all zeros where they
@@ -66,8 +73,12 @@ void details_update(struct details *details, enum mad_query query, const struct 
 
     enum layout other = details->is_reed_solomon ? PLAIN : REED_SOLOMON;
     details_withdraw(details, query);
-    FOREACH (run, runs)
-        if (run->query == query && run->layout != other)
-            add_run(details, run, last, data);
-    *last = *data;
+    totals_get(totals, key, counters, LENGTH(counters));
+    FOREACH (run, runs) {
+        if (run->query != query)
+            continue;
+        add_run(details, run, run->layout != other, data, counters, fields);
+        fields += run->count;
+    }
+    totals_put(totals, key, counters, LENGTH(counters));
 }

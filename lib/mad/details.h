@@ -2,9 +2,11 @@
 #pragma once
 
 #include "lib/mad/query.h"
+#include "lib/metrics/totals.h"
 
 #define MOST_FEC_LANES 12
 
+/* Their numbers are stored with the totals, so a change of order needs a new TOTALS_VERSION. */
 enum detail {
     /* PMA_RECEIVE_DETAILS */
     LOCAL_PHYSICAL_ERRORS,
@@ -38,11 +40,11 @@ struct details {
         uint64_t total;
         bool is_known; /* false too while the counter is stuck at its ceiling */
     } values[DETAILS];
-    struct mad_data last[DETAIL_ATTRIBUTES];
     bool is_reed_solomon; /* clear it when the link trains again */
 };
 
-void details_update(struct details *details, enum mad_query query, const struct mad_data *data,
-                    bool offers_reed_solomon);
+/* The counters behind the values are kept in `totals`, under the port's number. */
+void details_update(struct details *details, const struct totals *totals, int port, enum mad_query query,
+                    const struct mad_data *data, bool offers_reed_solomon);
 /* Withdraws an attribute's values until its next update, which then loses nothing. */
 void details_withdraw(struct details *details, enum mad_query query);

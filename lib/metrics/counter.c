@@ -67,7 +67,7 @@ static uint64_t settle(struct twin_counter *twin, unsigned view, uint64_t total)
 {
     twin->views[view].tag = true;
     twin->views[!view].tag = false;
-    return twin->views[view].total = twin->total = total;
+    return twin->views[view].total = total;
 }
 
 uint64_t twin_update(struct twin_counter *twin, unsigned view, uint64_t reading, unsigned wrap_bits)

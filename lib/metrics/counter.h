@@ -36,7 +36,6 @@ uint64_t counter_rebase(struct counter *counter, uint64_t reading);
  * are given in the order in which they were made.
  */
 struct twin_counter {
-    uint64_t total;
     struct counter views[2]; /* each with the total as of its last reading; the one read last is tagged */
 };
 

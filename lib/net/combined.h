@@ -1,7 +1,7 @@
 /* One counter for a port, from those of the interfaces under it, that does not jump when they come and go. */
 #pragma once
 
-#include "lib/metrics/counter.h"
+#include "lib/metrics/totals.h"
 #include "lib/net/interfaces.h"
 
 enum combination {
@@ -18,12 +18,14 @@ struct part {
 
 /* Zeroed, it starts at its first readings. */
 struct combined {
-    uint64_t total;
-    bool started;
-    size_t count;
-    uint32_t interfaces[MAX_PHYSICAL_INTERFACES];
-    struct counter counters[MAX_PHYSICAL_INTERFACES];
+    /* The whole, and then one for each interface, tagged with its index. */
+    struct counter counters[1 + MAX_PHYSICAL_INTERFACES];
 };
+
+static inline uint64_t combined_total(const struct combined *combined)
+{
+    return combined->counters[0].total;
+}
 
 /*
  * Takes a part for each interface that is now under the port. What one counted before it joined is left out. Returns
@@ -31,3 +33,7 @@ struct combined {
  */
 bool combined_update(struct combined *combined, const struct part *parts, size_t count, enum combination how,
                      unsigned wrap_bits);
+
+/* The same for one that is kept among a device's totals. */
+bool combined_update_kept(const struct totals *totals, total_key key, const struct part *parts, size_t count,
+                          enum combination how, unsigned wrap_bits, uint64_t *ret);

@@ -5,6 +5,7 @@
 #include "lib/mad/pma.h"
 #include "lib/mad/survey.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/new_totals.h"
 
 #define TRANSACTION 7
 #define METHOD 3
@@ -85,6 +86,7 @@ static void check_counters(struct agent agent)
 
 static void check_details(struct agent agent)
 {
+    CLEANUP(totals_detach) struct totals totals = new_totals();
     struct details details = {0};
 
     for (unsigned turn = 0; agent.size > 0; turn++) {
@@ -94,11 +96,11 @@ static void check_details(struct agent agent)
 
         if (reply(&agent, query, 1, &data) < 0)
             continue;
-        details_update(&details, query, &data, turn % 2);
+        details_update(&details, &totals, 1, query, &data, turn % 2);
 
         /* The same reply again adds nothing. */
         struct details again = details;
-        details_update(&again, query, &data, turn % 2);
+        details_update(&again, &totals, 1, query, &data, turn % 2);
         for (size_t i = 0; i < DETAILS; i++)
             REQUIRE(before.values[i].total <= details.values[i].total &&
                     details.values[i].total == again.values[i].total);

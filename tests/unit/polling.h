@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/poll/instance.h"
+#include "lib/rdma/device_totals.h"
 #include "tests/unit/suite.h"
 
 #define MOST_PARTS 32
@@ -65,8 +66,10 @@ static inline const struct block *poll_collector(struct polling *polling)
 
     poll.builder = &builder;
     polling->now += polling->interval;
-    if (poll.device)
+    if (poll.device) {
         device_begin_poll(poll.device);
+        device_attach_totals(poll.device);
+    }
     instance_run(&polling->instance, &poll, &(struct task_order){ALL_PARTS, polling->asked, polling->interval},
                  polling->now);
     if (poll.device)

@@ -10,11 +10,11 @@ START_TEST(it_starts_at_the_hardware_value_and_follows_the_busiest)
 
     ck_assert(!UPDATE(&sum, SUM, {1, false, 0}));
     ck_assert(UPDATE(&sum, SUM, {1, true, 10}, {2, true, 30}));
-    ck_assert_uint_eq(sum.total, 40);
+    ck_assert_uint_eq(combined_total(&sum), 40);
 
     UPDATE(&largest, LARGEST, {1, true, 10}, {2, true, 30});
     UPDATE(&largest, LARGEST, {1, true, 17}, {2, true, 32});
-    ck_assert_uint_eq(largest.total, 37);
+    ck_assert_uint_eq(combined_total(&largest), 37);
 }
 
 START_TEST(a_missed_reading_or_a_wrap_loses_nothing)
@@ -24,7 +24,7 @@ START_TEST(a_missed_reading_or_a_wrap_loses_nothing)
     UPDATE(&sum, SUM, {1, true, UINT32_MAX}, {2, true, 5});
     UPDATE(&sum, SUM, {1, true, 2}, {2, false, 0});
     UPDATE(&sum, SUM, {2, true, 9}, {1, true, 2});
-    ck_assert_uint_eq(sum.total, UINT32_MAX + UINT64_C(3) + 9);
+    ck_assert_uint_eq(combined_total(&sum), UINT32_MAX + UINT64_C(3) + 9);
 }
 
 START_TEST(it_counts_exactly_what_members_count_while_they_belong)
@@ -48,7 +48,7 @@ START_TEST(it_counts_exactly_what_members_count_while_they_belong)
         }
         belonged = belongs;
         combined_update(&sum, parts, count, SUM, NEVER_WRAPS);
-        ck_assert_uint_eq(sum.total, expected);
+        ck_assert_uint_eq(combined_total(&sum), expected);
     }
 }
 

@@ -74,6 +74,7 @@ static void tear_down(void)
 {
     polling_done(&polling);
     device_free(device);
+    totals_decode(NULL, 0); /* The next device must not pass for this one. */
     nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 

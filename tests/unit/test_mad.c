@@ -4,6 +4,7 @@
 #include "lib/mad/gate.h"
 #include "lib/mad/survey.h"
 #include "lib/metrics/counter.h"
+#include "tests/unit/new_totals.h"
 #include "tests/unit/suite.h"
 
 START_TEST(fields_are_read_at_any_offset)
@@ -89,7 +90,7 @@ START_TEST(twin_counters_never_pass_the_truth_whatever_is_cleared_or_missed)
     struct twin_counter twin = {0};
 
     for (int step = 0; step < 100000; step++) {
-        uint64_t before = twin.total;
+        uint64_t before = twin_total(&twin);
         unsigned view = (unsigned)random_below(2);
 
         count(&registers, random_below(3) * random_below(20));
@@ -100,7 +101,7 @@ START_TEST(twin_counters_never_pass_the_truth_whatever_is_cleared_or_missed)
             ck_abort_msg("%ju after %ju, with %ju counted", (uintmax_t)total, (uintmax_t)before,
                          (uintmax_t)registers.truth);
     }
-    ck_assert_uint_gt(twin.total, registers.truth / 100 * 95);
+    ck_assert_uint_gt(twin_total(&twin), registers.truth / 100 * 95);
 }
 
 START_TEST(a_wide_twin_that_is_never_cleared_makes_up_for_everything)
@@ -122,27 +123,30 @@ START_TEST(a_wide_twin_that_is_never_cleared_makes_up_for_everything)
 
 START_TEST(details_survive_a_clear_and_are_withdrawn_while_stuck)
 {
+    CLEANUP(totals_detach) struct totals totals = new_totals();
     struct details details = {0};
     struct mad_data data = {.bytes = {[47] = 5, [51] = 2}};
     __auto_type corrected = &details.values[CORRECTED_BLOCKS];
 
-    details_update(&details, PMA_FEC_COUNTERS, &data, true);
+    details_update(&details, &totals, 1, PMA_FEC_COUNTERS, &data, true);
     ck_assert(corrected->is_known && corrected->total == 7 && !details.is_reed_solomon);
     data.bytes[47] = 1;
-    details_update(&details, PMA_FEC_COUNTERS, &data, true);
+    details_update(&details, &totals, 1, PMA_FEC_COUNTERS, &data, true);
     ck_assert(corrected->is_known && corrected->total == 8);
     memset(data.bytes + 44, 0xff, 4);
-    details_update(&details, PMA_FEC_COUNTERS, &data, true);
+    details_update(&details, &totals, 1, PMA_FEC_COUNTERS, &data, true);
     ck_assert(!corrected->is_known && details.values[UNCORRECTABLE_BLOCKS].is_known);
 }
 
 START_TEST(symbols_are_not_taken_for_blocks_once_reed_solomon_shows)
 {
+    CLEANUP(totals_detach) struct totals totals = new_totals();
     struct details details = {0};
 
-    details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){0}, true);
-    details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){.bytes = {[47] = 9, [143] = 2, [151] = 9}}, true);
-    details_update(&details, PMA_FEC_COUNTERS, &(struct mad_data){.bytes = {[47] = 9}}, true);
+    details_update(&details, &totals, 1, PMA_FEC_COUNTERS, &(struct mad_data){0}, true);
+    details_update(&details, &totals, 1, PMA_FEC_COUNTERS,
+                   &(struct mad_data){.bytes = {[47] = 9, [143] = 2, [151] = 9}}, true);
+    details_update(&details, &totals, 1, PMA_FEC_COUNTERS, &(struct mad_data){.bytes = {[47] = 9}}, true);
     ck_assert_uint_eq(details.values[CORRECTED_BLOCKS].total, 2);
     ck_assert_uint_eq(details.values[LANE_CORRECTED_SYMBOLS].total, 9);
 }
