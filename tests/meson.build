@@ -27,6 +27,7 @@ unit_tests = [
   'probe',
   'probe_loopback',
   'rate',
+  'readiness',
   'statistics',
   'store',
   'text',
