@@ -5,6 +5,7 @@ collector_names = [
   'link', # may correct port's speed
   'port',
   'hw_counters',
+  'phy', # finds out for the next whether registers can be read
   'link_errors',
   'pcie',
   'temperature',
@@ -12,6 +13,7 @@ collector_names = [
   'resources',
   'netdev',
   'ethtool',
+  'ipoib',
   'optics',
   'jobs',
   'probe',
@@ -21,7 +23,7 @@ collector_names = [
   'process',
 ]
 
-collector_sources = files('collector.c')
+collector_sources = files('collector.c', 'module.c', 'physical.c', 'registers.c')
 rows = []
 foreach name : collector_names
   collector_sources += files(name + '.c')

@@ -30,8 +30,9 @@ static void print_collector(const struct collector *collector)
         printf(" Runs every %g s.", to_seconds(collector->interval));
     if (collector->on_virtual_functions)
         printf(" Runs on virtual functions too.");
-    printf("\n\n");
-    print_families(collector->families, collector->family_count);
+    printf(collector->family_count > 0 ? "\n\n" : "\n");
+    if (collector->family_count > 0)
+        print_families(collector->families, collector->family_count);
 }
 
 static void print_reference(void)

@@ -87,8 +87,7 @@ bool pma_is_reachable(struct port *port)
     return status->state == PORT_ACTIVE && lid_is_unicast(status->lid);
 }
 
-/* A Get to a LID that is no longer ours would cross the fabric and bring back another node's counters. */
-static int current_lid(struct port *port)
+int port_current_lid(struct port *port)
 {
     uint64_t lid;
 
@@ -118,7 +117,7 @@ int pma_begin(struct pma *pma, struct mad_session *session)
     if (!port->memory.netlink_worked && !pma->knows_offer && (r = mad_open(session)) < 0)
         return pma_end(pma, session, r);
 
-    int lid = current_lid(port);
+    int lid = port_current_lid(port);
     if (!lid_is_unicast(lid))
         return -ENOLINK;
     pma->lid = (uint16_t)lid;

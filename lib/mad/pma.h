@@ -34,6 +34,9 @@ struct pma {
 /* Whether the agent can be reached at all: only by LID, and so only on an active port. */
 bool pma_is_reachable(struct port *port);
 
+/* A Get to a LID that is no longer ours would cross the fabric and bring back another node's counters. */
+int port_current_lid(struct port *port);
+
 /* Prepares this poll's Gets. After 0, and only then, pass their outcome to pma_end(). */
 int pma_begin(struct pma *pma, struct mad_session *session);
 int pma_get(const struct pma *pma, struct mad_session *session, enum mad_query query, struct mad_data *ret);

@@ -35,6 +35,10 @@ static const struct statistic_name mlx5[] = {
     {"outbound_pci_stalled_wr_events", PCIE_WRITE_STALL_SECONDS, 32},
     {"outbound_pci_stalled_rd", PCIE_READ_STALL_PERCENT},
     {"outbound_pci_stalled_wr", PCIE_WRITE_STALL_PERCENT},
+    {"module_unplug", MODULE_UNPLUGS},
+    {"module_bus_stuck", MODULE_BUS_FAULTS},
+    {"module_high_temp", MODULE_OVERHEATINGS},
+    {"module_bad_shorted", MODULE_SHORTS},
 };
 
 static const struct statistic_name mlx4[] = {
@@ -115,6 +119,7 @@ static const struct statistic_name e1000[] = {
 
 static const struct ethernet_driver drivers[] = {
     {"mlx5_core", mlx5, LENGTH(mlx5), .has_fec_query = true, .shows_refusals_as_zeros = true},
+    {"mlx5_core[ib_ipoib]", mlx5, LENGTH(mlx5), .shows_refusals_as_zeros = true},
     {"mlx4_en", mlx4, LENGTH(mlx4)},
     {"bnxt_en", bnxt, LENGTH(bnxt), .counts_bytes_by_queue = true},
     {"ionic", ionic, LENGTH(ionic)},

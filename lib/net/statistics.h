@@ -39,6 +39,12 @@ enum statistic {
     PCIE_READ_STALL_PERCENT,
     PCIE_WRITE_STALL_PERCENT,
     STATISTICS,
+    /* These are about one interface's module, and are never combined over a bond. */
+    MODULE_UNPLUGS = STATISTICS,
+    MODULE_BUS_FAULTS,
+    MODULE_OVERHEATINGS,
+    MODULE_SHORTS,
+    ALL_STATISTICS,
 };
 
 /* Slots 0 to 7 are priorities or lanes. */
@@ -66,7 +72,7 @@ struct statistics {
         uint64_t value;
         uint8_t wrap_bits;
         bool known;
-    } of[STATISTICS][SLOTS];
+    } of[ALL_STATISTICS][SLOTS];
     struct fec_histogram histogram;
 };
 

@@ -120,11 +120,21 @@ static struct monitor_readings read_monitor(const struct mad_data *page, enum mo
     return is_blank ? (struct monitor_readings){0} : readings;
 }
 
+static uint64_t abilities_of(const struct mad_data *page)
+{
+    return mad_word_bits(page, 0x9c, 15, 8);
+}
+
+bool module_page_is_constant(const struct mad_data *page)
+{
+    return mad_word_bits(page, 0x04, 31, 28) == CABLE_PASSIVE && abilities_of(page) == 0;
+}
+
 int module_page_parse(const struct mad_data *page, const struct lane_map *map, struct transceiver *ret)
 {
     static const struct form unlisted = {"other"};
     uint64_t kind = mad_word_bits(page, 0x04, 31, 28), identifier = mad_word_bits(page, 0x04, 15, 8);
-    uint64_t abilities = mad_word_bits(page, 0x9c, 15, 8);
+    uint64_t abilities = abilities_of(page);
     uint8_t length = (uint8_t)mad_word_bits(page, 0x04, 23, 16);
     const struct form *form = identifier < LENGTH(forms) ? &forms[identifier] : &unlisted;
 

@@ -18,3 +18,6 @@ int lane_map_parse(const struct mad_data *data, struct lane_map *ret);
  * module, and -EBADMSG if the page makes no sense.
  */
 int module_page_parse(const struct mad_data *page, const struct lane_map *map, struct transceiver *ret);
+
+/* Whether it is of a passive cable that measures nothing. */
+bool module_page_is_constant(const struct mad_data *page);

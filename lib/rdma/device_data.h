@@ -30,6 +30,13 @@ struct port_rate {
     unsigned links;          /* that make up the rate: 1, or a bond's active members */
 };
 
+/* Whether firmware answers for the registers of an InfiniBand port. collectors/registers.c keeps it. */
+struct register_access {
+    enum { REGISTERS_UNTRIED, REGISTERS_OPEN, REGISTERS_CLOSED } access;
+    bool has_answered;
+    unsigned silences, silences_when_tried; /* while these differ, access is in doubt */
+};
+
 /* What is remembered between polls. */
 struct port_memory {
     /* Rises on each sign that the link trained again or changed state. Compare it with an earlier value. */
@@ -48,6 +55,7 @@ struct port_memory {
     uint64_t link_downs, link_downs_round;
     enum link_speed true_speed;
     uint64_t true_speed_changes;
+    struct register_access registers;
 
     char layer[32];
     int layer_error;
