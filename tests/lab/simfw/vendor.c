@@ -30,7 +30,7 @@ static u16 access_register(struct sim_function *fn, u32 id, u8 *data)
 	sim_read_register(fn, id, reg);
 	if (fn->vendor_fill)
 		memset(reg, fn->vendor_fill, sizeof(reg));
-	memcpy(data + BLOCK_HEADER, reg + block * BLOCK_BYTES, BLOCK_SIZE);
+	memcpy(data + BLOCK_HEADER, reg + block * BLOCK_BYTES, BLOCK_BYTES);
 	return 0;
 }
 
