@@ -1,7 +1,11 @@
 /* Who the adapter is. The driver holds all of this in memory, so it costs no firmware command. */
 #include "collectors/collector.h"
+#include "lib/privileged/role.h"
 
-enum { INFO, IS_VIRTUAL };
+/* For the vital product data of a card's four functions, which the privileged program reads. */
+#define LONGEST_ROLE_WAIT (4 * SECOND)
+
+enum { INFO, IS_VIRTUAL, PCI_ID, ROLE, PLANES };
 enum { DRIVER, FIRMWARE, BOARD_ID, HCA_TYPE, NODE_GUID, PCI_ADDRESS, NUMA_NODE, FUNCTION, IMAGE_GUID, DESCRIPTION };
 
 static const struct family families[] = {
@@ -12,10 +16,21 @@ static const struct family families[] = {
               {"driver", "firmware", "board_id", "hca_type", "node_guid", "pci_address", "numa_node", "function",
                "sys_image_guid", "description"}},
     [IS_VIRTUAL] = {PER_DEVICE, FACT, "device_is_virtual"},
+    [PCI_ID] = {PER_DEVICE, FACT, "device_pci_id"},
+    [ROLE] = {PER_DEVICE,
+              GAUGE,
+              "hca_device_role_info",
+              "What the device is for: fabric, frontend or management.",
+              {"role"}},
+    /* In switchdev mode, how many cables share it. */
+    [PLANES] = {PER_DEVICE, FACT, "device_planes"},
 };
 
 SHARE_FAMILY(hca_device_info, INFO);
 SHARE_FAMILY(fact_device_is_virtual, IS_VIRTUAL);
+SHARE_FAMILY(fact_device_pci_id, PCI_ID);
+SHARE_FAMILY(hca_device_role_info, ROLE);
+SHARE_FAMILY(fact_device_planes, PLANES);
 
 static const char *const files[MAX_LABELS] = {
     [FIRMWARE] = "fw_ver",     [BOARD_ID] = "board_id",         [HCA_TYPE] = "hca_type",
@@ -55,6 +70,8 @@ static void collect(struct collection *c)
                                                    : NULL;
     emit(c, &families[INFO], COUNT(1), labels);
     emit(c, &families[IS_VIRTUAL], COUNT(device->is_virtual || device_is_subdevice(device)), NULL);
+    if (device->pci_id != 0)
+        emit(c, &families[PCI_ID], COUNT(device->pci_id), NULL);
 }
 
 /* Netlink, which tells a sub-device, lists a device a moment after sysfs does. */
@@ -63,10 +80,30 @@ static uint64_t is_subdevice(struct collection *c, UNUSED struct port *port)
     return device_is_subdevice(c->device);
 }
 
+static uint64_t follow_role(struct collection *c, UNUSED struct port *port)
+{
+    usec_t started = monotonic_now();
+
+    begin_wait(c, LONGEST_ROLE_WAIT);
+    enum role role = device_follow_role(c->device);
+    end_wait(c, LONGEST_ROLE_WAIT, monotonic_now() - started);
+    return c->device->cables.count * ROLES + role;
+}
+
+static void collect_role(struct collection *c)
+{
+    const struct device *device = c->device;
+
+    emit_keyed(c, &families[ROLE], (int)device->role, COUNT(1), LABELS(role_names[device->role]));
+    if (device->cables.count > 0)
+        emit(c, &families[PLANES], COUNT(device->cables.count), NULL);
+}
+
 /* Of all this only the description is likely to change while the device exists. */
 static const struct collector_part parts[] = {
-    {FAMILIES(families), .every = {MINUTE, 12}, .when = ON_DEVICE_CHANGE, .sign = is_subdevice, .longest_backoff = 1,
+    {ROWS(INFO, PCI_ID), .every = {MINUTE, 12}, .when = ON_DEVICE_CHANGE, .sign = is_subdevice, .longest_backoff = 1,
      .collect = collect},
+    {ROWS(ROLE, PLANES), .sign = follow_role, .collect = collect_role},
 };
 
 const struct collector device_collector = {

@@ -1,10 +1,13 @@
 /* The driver stack: what is loaded, what is installed, and the adapters for which it made no device. */
 #include "collectors/collector.h"
+#include "lib/mad/transport.h"
 #include "lib/node/ofed.h"
 #include "lib/node/pci_functions.h"
 #include "lib/util/log.h"
 
-enum { INFO, INSTALLED, OFED_MODULES, MODULE, DEVICE_NODES, WITHOUT_DEVICE, MEMORY };
+#define UVERBS_CLASS "class/infiniband_verbs"
+
+enum { INFO, INSTALLED, OFED_MODULES, MODULE, MEMORY, DEVICE_NODES, HAS_UVERBS, UVERBS, WITHOUT_DEVICE, FUNCTION };
 
 static const struct family families[] = {
     [INFO] = {PER_NODE,
@@ -29,6 +32,11 @@ static const struct family families[] = {
                       "hca_driver_device_nodes",
                       "How many nodes the kernel offers in /dev/infiniband. Jobs need uverbs, fabric tools umad.",
                       {"type"}},
+    /* Whether ib_uverbs is loaded; and each device that it has a node for, even one in another network namespace. */
+    [HAS_UVERBS] = {PER_NODE, FACT, "driver_has_uverbs"},
+    [UVERBS] = {PER_NODE, FACT, "uverbs_node", NULL, {"ibdev"}},
+    /* Each physical function that could carry RDMA. The key is its enum function_use; 1 if it is for InfiniBand. */
+    [FUNCTION] = {PER_NODE, FACT, "pci_function", NULL, {"pci_address", "driver", "model"}},
     [WITHOUT_DEVICE] = {PER_NODE,
                         GAUGE,
                         "hca_pci_function_without_device",
@@ -42,6 +50,9 @@ SHARE_FAMILY(hca_driver_info, INFO);
 SHARE_FAMILY(hca_driver_installed_info, INSTALLED);
 SHARE_FAMILY(hca_driver_ofed_modules_available, OFED_MODULES);
 SHARE_FAMILY(hca_pci_function_without_device, WITHOUT_DEVICE);
+SHARE_FAMILY(fact_driver_has_uverbs, HAS_UVERBS);
+SHARE_FAMILY(fact_uverbs_node, UVERBS);
+SHARE_FAMILY(fact_pci_function, FUNCTION);
 SHARE_FAMILY(hca_node_memory_bytes, MEMORY);
 
 /* clang-format off */
@@ -59,10 +70,6 @@ static const char *const modules[] = {
     "nvidia_peermem", "nv_peer_mem",
 };
 /* clang-format on */
-
-static const struct node_type {
-    const char *name, *folder;
-} node_types[] = {{"uverbs", "class/infiniband_verbs"}, {"umad", "class/infiniband_mad"}};
 
 struct state {
     struct names functions;
@@ -105,7 +112,7 @@ static void survey_installed(struct collection *c, struct state *state, const ch
 
     if (rdma_core_read_version(c->host, rdma_core) == 0 || has_ofed)
         emit(c, &families[INSTALLED], COUNT(1), LABELS(if_known(ofed), if_known(rdma_core)));
-    if (!has_ofed)
+    if (!has_ofed && !ofed_has_start_script(c->host))
         return;
 
     int r = *kernel_release ? ofed_find_modules(c->host, kernel_release, &state->ofed_modules) : -ENOENT;
@@ -116,29 +123,62 @@ static void survey_installed(struct collection *c, struct state *state, const ch
                  *kernel_release ? "modules.dep" : "release", error_text(r));
 }
 
-/* From sysfs, since a sandbox may hide /dev/infiniband from us and not from jobs. */
-static void survey_device_nodes(struct collection *c, const struct node_type *type)
+/* One image often serves nodes with and without adapters, and on the latter its drivers do not matter. */
+static bool has_adapters(struct collection *c)
 {
-    CLEANUP(names_done) struct names names = {0};
-    uint64_t count = 0;
-    int r = tree_list(&c->host->sys, &names, "%s", type->folder);
-
-    FOREACH_N (name, names.items, names.count)
-        count += starts_with(*name, type->name);
-    /* The folder comes with the module. */
-    if (got(c, r == -ENOENT ? 0 : r, type->folder))
-        emit(c, &families[DEVICE_NODES], COUNT(count), LABELS(type->name));
+    return tree_has(&c->host->sys, DEVICE_CLASS) || ((struct state *)c->state)->functions.count > 0;
 }
 
-static void survey_functions(struct collection *c, const struct names *functions)
+/* From sysfs, since a sandbox may hide /dev/infiniband from us and not from jobs. */
+static int count_device_nodes(struct collection *c, const char *type, const char *folder, struct names *names)
 {
-    char driver[NAME_MAX + 1];
+    uint64_t count = 0;
+    int r = tree_list(&c->host->sys, names, "%s", folder);
 
-    FOREACH_N (address, functions->items, functions->count)
-        if (pci_function_lacks_device(&c->host->sys, *address)) {
-            pci_function_read_driver(&c->host->sys, *address, driver);
-            emit(c, &families[WITHOUT_DEVICE], COUNT(1), LABELS(*address, if_known(driver)));
-        }
+    FOREACH_N (name, names->items, names->count)
+        count += starts_with(*name, type);
+    /* The folder comes with the module. */
+    if (got(c, r == -ENOENT ? 0 : r, folder))
+        emit(c, &families[DEVICE_NODES], COUNT(count), LABELS(type));
+    return r;
+}
+
+static void survey_device_nodes(struct collection *c)
+{
+    CLEANUP(names_done) struct names uverbs = {0};
+    CLEANUP(names_done) struct names umad = {0};
+    char device[VALUE_SIZE];
+
+    if (!has_adapters(c))
+        return;
+
+    int r = count_device_nodes(c, "uverbs", UVERBS_CLASS, &uverbs);
+    (void)count_device_nodes(c, "umad", UMAD_CLASS, &umad);
+    FOREACH_N (name, uverbs.items, uverbs.count)
+        if (starts_with(*name, "uverbs") &&
+            got_optional(c, tree_read(&c->host->sys, device, UVERBS_CLASS "/%s/ibdev", *name), *name))
+            emit(c, &families[UVERBS], COUNT(1), LABELS(device));
+    /* Only beside a whole list, from which a device that is missing has no node. */
+    if (c->errors == 0)
+        emit(c, &families[HAS_UVERBS], COUNT(r == 0 || tree_has(&c->host->sys, "module/ib_uverbs")), NULL);
+}
+
+static void survey_functions(struct collection *c)
+{
+    const struct state *state = c->state;
+    struct pci_function function;
+
+    got_optional(c, state->functions_error, "the PCI functions");
+    FOREACH_N (address, state->functions.items, state->functions.count) {
+        if (!got_optional(c, pci_function_read(&c->host->sys, *address, &function), *address))
+            continue;
+
+        const char *const *labels = LABELS(*address, if_known(function.driver), function.model);
+        if (!function.is_virtual)
+            emit_keyed(c, &families[FUNCTION], (int)function.use, COUNT(function.is_infiniband), labels);
+        if (!function_has_device(function.use))
+            emit(c, &families[WITHOUT_DEVICE], COUNT(1), labels);
+    }
 }
 
 static void find_functions(struct collection *c)
@@ -162,17 +202,12 @@ static void survey(struct collection *c)
     char kernel_release[VALUE_SIZE];
     uint64_t memory;
 
-    got_optional(c, state->functions_error, "the PCI functions");
-    /* One image often serves nodes with and without adapters, and on the latter its drivers do not matter. */
-    if (!tree_has(&c->host->sys, DEVICE_CLASS) && state->functions.count == 0)
+    if (!has_adapters(c))
         return;
 
     (void)tree_read(&c->host->proc, kernel_release, "sys/kernel/osrelease");
     survey_loaded(c, kernel_release);
     survey_installed(c, state, kernel_release);
-    FOREACH (type, node_types)
-        survey_device_nodes(c, type);
-    survey_functions(c, &state->functions);
     if (got_if_visible(c, host_read_memory(c->host, &memory), "meminfo"))
         emit(c, &families[MEMORY], COUNT(memory), NULL);
 }
@@ -182,10 +217,14 @@ static void release(void *state)
     names_done(&((struct state *)state)->functions);
 }
 
+#define OFTEN                                                                                                          \
+    .every = {MINUTE, 12}, .when = ON_DEVICE_CHANGE | AND_SETTLING, .sign = functions_error, .longest_backoff = 12
+
 static const struct collector_part parts[] = {
     {.every = {10 * MINUTE, 120}, .when = ON_DEVICE_CHANGE, .longest_backoff = 120, .collect = find_functions},
-    {FAMILIES(families), .every = {MINUTE, 12}, .when = ON_DEVICE_CHANGE | AND_SETTLING, .sign = functions_error,
-     .longest_backoff = 12, .collect = survey},
+    {ROWS(INFO, MEMORY), OFTEN, .collect = survey},
+    {ROWS(DEVICE_NODES, UVERBS), OFTEN, .collect = survey_device_nodes},
+    {ROWS(WITHOUT_DEVICE, FUNCTION), OFTEN, .collect = survey_functions},
 };
 
 const struct collector driver_collector = {

@@ -1,13 +1,19 @@
 /* Every counter that the driver offers, under its own name. */
 #include "collectors/collector.h"
 
-/* These stand for the families that lib/rdma/counter_names.c makes as it meets names. */
+enum { LOST_COMMANDS = 4 };
+
+/* The first four stand for the families that lib/rdma/counter_names.c makes as it meets names. */
 static const struct family families[] = {
     {PER_PORT, COUNTER, "hca_port_hw_NAME_total", "A driver counter of the port.", {"index"}},
     {PER_PORT, GAUGE, "hca_port_hw_NAME", "A driver gauge of the port.", {"index"}},
     {PER_DEVICE, COUNTER, "hca_device_hw_NAME_total", "A driver counter of the whole device.", {"index"}},
     {PER_DEVICE, GAUGE, "hca_device_hw_NAME", "A driver gauge of the whole device.", {"index"}},
+    /* Commands that the adapter never answered, where the driver counts them. */
+    [LOST_COMMANDS] = {PER_DEVICE, FACT, "device_lost_commands"},
 };
+
+SHARE_FAMILY(fact_device_lost_commands, LOST_COMMANDS);
 
 static void emit_set(struct collection *c, const struct driver_counters *set, int read_result)
 {
@@ -25,7 +31,15 @@ static void emit_set(struct collection *c, const struct driver_counters *set, in
 
 static void collect(struct collection *c)
 {
-    emit_set(c, &c->device->driver_counters, device_read_driver_counters(c->device));
+    struct driver_counters *set = &c->device->driver_counters;
+    const char *name = c->device->traits->lost_commands;
+
+    emit_set(c, set, device_read_driver_counters(c->device));
+
+    /* The reading, and not the total: it starts again when the driver does. */
+    const struct driver_counter *lost = name ? driver_counter_find(set, name) : NULL;
+    if (lost && lost->error == 0)
+        emit(c, &families[LOST_COMMANDS], COUNT(lost->reading), NULL);
 }
 
 static void collect_port(struct collection *c, struct port *port)

@@ -18,17 +18,12 @@ static const struct family families[] = {
 
 SHARE_FAMILY(hca_device_registerable_memory_bytes, REGISTERABLE);
 
-static bool is_mlx4(const struct device *device)
-{
-    return starts_with(*device->driver ? device->driver : device->name, "mlx4");
-}
-
 static void collect_registerable(struct collection *c)
 {
     uint64_t bytes = 0;
 
     /* A virtual function has a quota that the parameters do not show. */
-    if (!is_mlx4(c->device) || c->device->is_virtual)
+    if (!c->device->traits->limits_registered_memory || c->device->is_virtual)
         return;
     if (got_optional(c, mlx4_read_registerable_memory(c->host, &bytes), "mlx4_core's parameters"))
         emit(c, &families[REGISTERABLE], COUNT(bytes), NULL);

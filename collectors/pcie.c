@@ -2,9 +2,19 @@
 #include "lib/node/pcie.h"
 #include "collectors/collector.h"
 #include "lib/util/real.h"
-#include "lib/util/table.h"
 
-enum { LANES, MAX_LANES, RATE, MAX_RATE, PATH_RATE, PATH_MAX_RATE, ERRORS, VIRTUAL_FUNCTION };
+enum {
+    LANES,
+    MAX_LANES,
+    RATE,
+    MAX_RATE,
+    PATH_RATE,
+    PATH_MAX_RATE,
+    DEGRADED,
+    ERRORS,
+    UPSTREAM_ERRORS,
+    VIRTUAL_FUNCTION
+};
 
 static const struct family families[] = {
     [LANES] = {PER_DEVICE, GAUGE, "hca_pcie_lanes", "Width of the adapter's PCIe link."},
@@ -17,8 +27,15 @@ static const struct family families[] = {
                    "Rate of the narrowest PCIe link between the adapter and the root."},
     [PATH_MAX_RATE] = {PER_DEVICE, GAUGE, "hca_pcie_path_max_rate_bytes_per_second",
                        "What the path to the root would carry if each link trained to the best of both ends."},
+    /* The rate of the narrowest link that trained below its best, with the addresses of its ends. */
+    [DEGRADED] = {PER_DEVICE, FACT, "pcie_degraded_link", NULL, {"lower", "upper", "now", "best"}},
     [ERRORS] =
         {PER_DEVICE, COUNTER, "hca_pcie_errors_total", "PCIe errors that the adapter reported by AER.", {"severity"}},
+    [UPSTREAM_ERRORS] = {PER_DEVICE,
+                         COUNTER,
+                         "hca_pcie_upstream_errors_total",
+                         "PCIe errors that AER counted at the port above the adapter, where its own fatal ones go too.",
+                         {"severity"}},
     [VIRTUAL_FUNCTION] = {PER_DEVICE,
                           GAUGE,
                           "hca_pcie_virtual_function_info",
@@ -31,13 +48,13 @@ SHARE_FAMILY(hca_pcie_max_lanes, MAX_LANES);
 SHARE_FAMILY(hca_pcie_path_rate_bytes_per_second, PATH_RATE);
 SHARE_FAMILY(hca_pcie_path_max_rate_bytes_per_second, PATH_MAX_RATE);
 SHARE_FAMILY(hca_pcie_errors_total, ERRORS);
+SHARE_FAMILY(hca_pcie_upstream_errors_total, UPSTREAM_ERRORS);
+SHARE_FAMILY(fact_pcie_degraded_link, DEGRADED);
 
-static const struct severity {
-    const char *name, *file, *total;
-} severities[] = {
-    [PCIE_CORRECTABLE] = {"correctable", "aer_dev_correctable", "TOTAL_ERR_COR"},
-    [PCIE_NONFATAL] = {"nonfatal", "aer_dev_nonfatal", "TOTAL_ERR_NONFATAL"},
-    [PCIE_FATAL] = {"fatal", "aer_dev_fatal", "TOTAL_ERR_FATAL"},
+static const char *const severities[PCIE_SEVERITIES] = {
+    [PCIE_CORRECTABLE] = "correctable",
+    [PCIE_NONFATAL] = "nonfatal",
+    [PCIE_FATAL] = "fatal",
 };
 
 static void emit_known(struct collection *c, size_t family, double value)
@@ -69,30 +86,32 @@ static void collect_links(struct collection *c)
     emit_known(c, MAX_RATE, pcie_rate(links.max));
     emit_known(c, PATH_RATE, pcie_rate(links.path_now));
     emit_known(c, PATH_MAX_RATE, pcie_rate(links.path_max));
+
+    const struct pcie_hop *hop = &links.degraded;
+    if (pcie_rate(hop->now) > 0)
+        emit(c, &families[DEGRADED], REAL(pcie_rate(hop->now)),
+             LABELS(if_known(hop->lower), if_known(hop->upper), pcie_link_phrase(hop->now).text,
+                    pcie_link_phrase(hop->best).text));
 }
 
 static void collect_errors(struct collection *c)
 {
-    CLEANUP(buffer_done) struct buffer text = {0};
-
-    for (size_t i = 0; has_own_link(c->device) && i < LENGTH(severities); i++) {
-        const struct severity *severity = &severities[i];
+    for (enum pcie_severity severity = 0; has_own_link(c->device) && severity < PCIE_SEVERITIES; severity++) {
+        const char *const *labels = LABELS(severities[severity]);
         uint64_t count = 0;
-        int r = tree_read_file(&c->host->sys, &text, 65536, "%s/device/%s", c->device->home.path, severity->file);
 
-        /* One report can set several of the lines above the total. */
-        if (r == 0)
-            r = table_find_number(buffer_text(&text), severity->total, &count);
-        if (got_optional(c, r, severity->file))
-            emit_keyed(c, &families[ERRORS], (int)i, COUNT(count), LABELS(severity->name));
+        if (got_optional(c, pcie_read_errors(c->device, severity, &count), "the AER counts"))
+            emit_keyed(c, &families[ERRORS], (int)severity, COUNT(count), labels);
+        if (got_optional(c, pcie_read_upstream_errors(c->device, severity, &count), "the AER counts of the port above"))
+            emit_keyed(c, &families[UPSTREAM_ERRORS], (int)severity, COUNT(count), labels);
     }
 }
 
 /* All of it seldom changes, and the link costs register reads on every hop. */
 static const struct collector_part parts[] = {
     {ROWS(VIRTUAL_FUNCTION, VIRTUAL_FUNCTION), .when = ON_DEVICE_CHANGE, .collect = collect_parent},
-    {ROWS(LANES, PATH_MAX_RATE), .every = {2 * MINUTE, 24}, .longest_backoff = 24, .collect = collect_links},
-    {ROWS(ERRORS, ERRORS), .every = {30 * SECOND, 6}, .longest_backoff = 6, .collect = collect_errors},
+    {ROWS(LANES, DEGRADED), .every = {2 * MINUTE, 24}, .longest_backoff = 24, .collect = collect_links},
+    {ROWS(ERRORS, UPSTREAM_ERRORS), .every = {30 * SECOND, 6}, .longest_backoff = 6, .collect = collect_errors},
 };
 
 const struct collector pcie_collector = {

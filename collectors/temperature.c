@@ -27,12 +27,10 @@ SHARE_FAMILY(hca_device_temperature_celsius, CURRENT);
 SHARE_FAMILY(hca_device_temperature_warning_celsius, WARNING);
 SHARE_FAMILY(hca_device_temperature_critical_celsius, CRITICAL);
 
-static const char *const suffixes[READINGS] = {[CURRENT] = "input", [WARNING] = "max", [CRITICAL] = "crit"};
-
 struct sensor {
     char stem[64]; /* such as hwmon3/temp1 */
     char name[64];
-    bool has_value;
+    bool is_module, has_value;
 };
 
 struct state {
@@ -59,6 +57,9 @@ static int add_sensor(const struct device *device, struct state *state, const ch
     int r = tree_read(&device->host->sys, label, "%s/device/hwmon/%s_label", device->home.path, sensor.stem);
     if (is_shortage(r))
         return r;
+
+    FOREACH (glob, device->traits->module_sensors)
+        sensor.is_module |= *glob && fnmatch(*glob, label, 0) == 0;
 
     /* The chip's number changes from boot to boot, so it is the last resort. */
     const char *const names[] = {label, basename(sensor.stem), sensor.stem};
@@ -157,11 +158,11 @@ static uint64_t sensor_sign(struct collection *c, struct port *port)
     return count_listings(c, port) * 2 + sensor_in_hand(c)->has_value;
 }
 
-static int collect_reading(struct collection *c, size_t kind)
+static int collect_reading(struct collection *c, size_t kind, const char *suffix)
 {
     const struct sensor *sensor = sensor_in_hand(c);
     double celsius = 0;
-    int r = read_celsius(c->device, sensor->stem, suffixes[kind], &celsius);
+    int r = read_celsius(c->device, sensor->stem, suffix, &celsius);
 
     if (got_optional(c, r, sensor->name))
         emit(c, &families[kind], REAL(celsius), LABELS(sensor->name));
@@ -172,22 +173,23 @@ static int collect_reading(struct collection *c, size_t kind)
 
 static void collect_current(struct collection *c)
 {
-    int r = collect_reading(c, CURRENT);
+    int r = collect_reading(c, CURRENT, "input");
 
     sensor_in_hand(c)->has_value = r == 0;
     ((struct state *)c->state)->moves += r == -ENOENT;
 }
 
+/* What firmware gives as a module's critical limit is the module's warning limit. */
 static void collect_warning(struct collection *c)
 {
     if (sensor_in_hand(c)->has_value)
-        collect_reading(c, WARNING);
+        collect_reading(c, WARNING, sensor_in_hand(c)->is_module ? "crit" : "max");
 }
 
 static void collect_critical(struct collection *c)
 {
-    if (sensor_in_hand(c)->has_value)
-        collect_reading(c, CRITICAL);
+    if (sensor_in_hand(c)->has_value && !sensor_in_hand(c)->is_module)
+        collect_reading(c, CRITICAL, "crit");
 }
 
 /* A link that changed may have a new module, with limits of its own. */

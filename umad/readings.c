@@ -6,8 +6,8 @@
 
 #include "lib/net/ethtool_netlink.h"
 #include "lib/node/rdma_functions.h"
+#include "lib/rdma/vpd.h"
 #include "lib/sysfs/netdev.h"
-#include "lib/sysfs/vpd.h"
 
 #define MOST_SUBJECTS 2048
 

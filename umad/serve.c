@@ -78,6 +78,7 @@ static int check_lid(struct gate *gate, const struct mad_request *request)
         lid = 0;
     pthread_mutex_lock(&lock);
     gate->lid = (uint16_t)lid;
+    gate->pkey.is_known = false;
     pthread_mutex_unlock(&lock);
     return lid == request->argument ? 0 : -EADDRNOTAVAIL;
 }
@@ -95,6 +96,24 @@ static int open_port(struct transport *transport, const struct mad_request *requ
     return r;
 }
 
+static int get(struct gate *gate, struct transport *transport, const struct mad_request *request, struct mad_data *ret)
+{
+    pthread_mutex_lock(&lock);
+    struct pkey_choice pkey = gate->pkey;
+    pthread_mutex_unlock(&lock);
+
+    if (!pkey.is_known && mad_is_routed_by_lid(request->query))
+        pkey = (struct pkey_choice){true, pkey_find_full_member(&sysfs, request->device, request->port)};
+    transport->pkey_index = pkey.index;
+
+    int r = transport_get(transport, request, ret);
+    pkey.is_known &= r != -ETIMEDOUT;
+    pthread_mutex_lock(&lock);
+    gate->pkey = pkey;
+    pthread_mutex_unlock(&lock);
+    return r;
+}
+
 static int answer(struct gate *gate, struct transport *transport, const struct mad_request *request,
                   struct mad_data *ret)
 {
@@ -106,7 +125,7 @@ static int answer(struct gate *gate, struct transport *transport, const struct m
         r = check_lid(gate, request);
     if (r == 0 && !transport->is_open)
         r = open_port(transport, request);
-    return r < 0 ? r : transport_get(transport, request, ret);
+    return r < 0 ? r : get(gate, transport, request, ret);
 }
 
 union message {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/mad/query.h"
+#include "lib/rdma/pkey.h"
 
 /* Connections that may have one port open. It is also how many threads a hung port can hold. */
 #define GATE_MOST_USERS 4
@@ -19,6 +20,7 @@
 struct gate {
     unsigned users;
     uint16_t lid; /* as sysfs last gave it */
+    struct pkey_choice pkey;
     /* When all that was let through would have been sent at the steady rate. */
     usec_t local_drained_at, wire_drained_at;
 };

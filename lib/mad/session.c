@@ -45,9 +45,9 @@ bool mad_suits(struct port *port)
 {
     const struct device *device = port->device;
 
-    /* Omni-Path calls itself InfiniBand but has other datagrams. */
-    return use_umad && device->host->live && !device->is_virtual && device->vendor != VENDOR_HFI1 &&
-           port_link_layer(port) == LAYER_INFINIBAND && !device_is_subdevice(port->device);
+    return use_umad && device->host->live && !device->is_virtual && !device->traits->has_other_datagrams &&
+           device->role != ROLE_MANAGEMENT && port_link_layer(port) == LAYER_INFINIBAND &&
+           !device_is_subdevice(port->device);
 }
 
 /* -EOPNOTSUPP for a port that libibumad cannot name; a name cut short might be another device's. */
@@ -109,6 +109,20 @@ static int get_by_relay(struct mad_session *session, const struct mad_request *r
     return r;
 }
 
+static int get_directly(struct mad_session *session, const struct mad_request *request, struct mad_data *ret)
+{
+    struct pkey_choice *pkey = &session->port->memory.pkey;
+
+    if (!pkey->is_known && mad_is_routed_by_lid(request->query))
+        *pkey =
+            (struct pkey_choice){true, pkey_find_full_member(session->port->home.tree, request->device, request->port)};
+    session->direct.pkey_index = pkey->index;
+
+    int r = transport_get(&session->direct, request, ret);
+    pkey->is_known &= r != -ETIMEDOUT;
+    return r;
+}
+
 int mad_get(struct mad_session *session, enum mad_query query, uint16_t argument, struct mad_data *ret)
 {
     usec_t *wasted = wasted_in_poll(session->port->device), started = monotonic_now();
@@ -121,8 +135,7 @@ int mad_get(struct mad_session *session, enum mad_query query, uint16_t argument
     if (r == 0)
         r = mad_open(session);
     if (r == 0)
-        r = session->direct.is_open ? transport_get(&session->direct, &request, ret)
-                                    : get_by_relay(session, &request, ret);
+        r = session->direct.is_open ? get_directly(session, &request, ret) : get_by_relay(session, &request, ret);
     if (r == -ETIMEDOUT || r == -EBUSY)
         *wasted += monotonic_now() - started;
     return r;

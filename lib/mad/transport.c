@@ -67,6 +67,7 @@ static int send_get(struct transport *transport, const struct mad_request *reque
         umad_set_addr(&packet, PERMISSIVE_LID, SUBNET_QP, 0, 0);
     else
         umad_set_addr(&packet, request->argument, GENERAL_QP, 0, (int)UMAD_QKEY);
+    umad_set_pkey(&packet, is_smp ? 0 : transport->pkey_index);
     if (umad_send(transport->fd, agent, &packet, MAD_SIZE, MAD_TIMEOUT / MILLISECOND, 0) == 0)
         return 0;
     /* So mlx5 says that a function has no subnet management interface. */

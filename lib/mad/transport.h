@@ -15,6 +15,7 @@ struct transport {
         int id;
     } performance, subnet, vendor;
     uint32_t transaction;
+    uint16_t pkey_index; /* for Gets that are routed by LID; set it once the port is open */
 };
 
 /* Opens the port that `request` names. Loads no module. */

@@ -1,6 +1,5 @@
 #include "lib/node/pci_functions.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdio.h>
 
@@ -79,6 +78,14 @@ int pci_find_rdma_functions(const struct tree *sys, bool with_virtual, struct na
     return r;
 }
 
+void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1])
+{
+    char target[PATH_MAX];
+
+    (void)tree_read_link(sys, target, PCI_FUNCTIONS "/%s/driver", address);
+    text_copy(driver, NAME_MAX + 1, basename(target));
+}
+
 /* Whether one of the entries of a function's folder matches `pattern` and has the file `mark`. */
 static bool has_entry(const struct tree *sys, const char *address, const char *folder, const char *pattern,
                       const char *mark)
@@ -127,10 +134,12 @@ static enum function_use find_use(const struct tree *sys, const char *address, c
 
 int pci_function_read(const struct tree *sys, const char *address, struct pci_function *ret)
 {
-    char target[PATH_MAX];
+    CLEANUP(names_done) struct names entries = {0};
 
-    if (!tree_has(sys, PCI_FUNCTIONS "/%s", address))
-        return -ENOENT;
+    /* Without descriptors to list its folders, it would pass for idle. */
+    int r = tree_list(sys, &entries, PCI_FUNCTIONS "/%s", address);
+    if (r < 0)
+        return r;
 
     uint32_t id = pci_read_id(sys, address);
     uint16_t class = read_class(sys, address);
@@ -139,23 +148,7 @@ int pci_function_read(const struct tree *sys, const char *address, struct pci_fu
         .is_virtual = is_virtual(sys, address),
     };
     snprintf(ret->model, sizeof(ret->model), "%04x:%04x:%04x", id >> 16, id & UINT16_MAX, class);
-    (void)tree_read_link(sys, target, PCI_FUNCTIONS "/%s/driver", address);
-    text_copy(ret->driver, sizeof(ret->driver), basename(target));
+    pci_function_read_driver(sys, address, ret->driver);
     ret->use = find_use(sys, address, ret->driver);
     return 0;
-}
-
-bool pci_function_lacks_device(const struct tree *sys, const char *address)
-{
-    struct pci_function function;
-
-    return pci_function_read(sys, address, &function) == 0 && function.use >= FUNCTION_PASSED_THROUGH;
-}
-
-void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1])
-{
-    struct pci_function function = {0};
-
-    (void)pci_function_read(sys, address, &function);
-    text_copy(driver, NAME_MAX + 1, function.driver);
 }

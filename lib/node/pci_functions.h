@@ -10,6 +10,9 @@ bool pci_function_can_carry_rdma(const struct tree *sys, const char *address);
 /* Appends their addresses. It reads a file of every function on the node, so call it seldom. */
 int pci_find_rdma_functions(const struct tree *sys, bool with_virtual, struct names *addresses);
 
+/* Empty if none is bound. */
+void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1]);
+
 /* What has become of a function. */
 enum function_use {
     FUNCTION_HAS_DEVICE,
@@ -19,6 +22,12 @@ enum function_use {
     FUNCTION_AS_ETHERNET,    /* it has an interface, and no RDMA device */
     FUNCTION_IDLE,
 };
+
+/* Somewhere, and perhaps with another function. */
+static inline bool function_has_device(enum function_use use)
+{
+    return use <= FUNCTION_IN_BOND;
+}
 
 struct pci_function {
     enum function_use use;
@@ -31,6 +40,3 @@ struct pci_function {
 
 /* -ENOENT if it has left the bus. */
 int pci_function_read(const struct tree *sys, const char *address, struct pci_function *ret);
-
-bool pci_function_lacks_device(const struct tree *sys, const char *address);
-void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1]);

@@ -5,8 +5,8 @@
 #include "lib/mad/relay.h"
 #include "lib/net/ethtool_netlink.h"
 #include "lib/privileged/request.h"
+#include "lib/rdma/vpd.h"
 #include "lib/sysfs/netdev.h"
-#include "lib/sysfs/vpd.h"
 #include "lib/util/log.h"
 
 /* Enough for every kind of line about a few hundred functions, and within the program's burst. */

@@ -1,4 +1,5 @@
 lib_sources += files(
   'client.c',
   'request.c',
+  'role.c',
 )

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "lib/node/pcie.h"
+#include "lib/privileged/role.h"
 #include "lib/probe/card.h"
 #include "lib/probe/lock.h"
 #include "lib/probe/placement.h"
@@ -46,6 +47,8 @@ static bool is_eligible(struct port *port, struct probe_report *report)
 {
     char type[VALUE_SIZE];
 
+    if (device_follow_role(port->device) == ROLE_MANAGEMENT)
+        return probe_end(report, PROBE_UNSUPPORTED, "it manages the NVSwitches, and carries no job's traffic");
     /* iWARP cannot be connected by hand, and EFA and usNIC have no reliable connections. */
     if (folder_read(&port->device->home, "node_type", type) == 0 && !starts_with(type, "1:"))
         return probe_end(report, PROBE_UNSUPPORTED, "only InfiniBand and RoCE adapters have this loopback");

@@ -5,6 +5,7 @@
 #include "lib/rdma/counter_set.h"
 #include "lib/rdma/device_index.h"
 #include "lib/rdma/hardware.h"
+#include "lib/rdma/pkey.h"
 #include "lib/rdma/port_counter.h"
 #include "lib/rdma/port_state.h"
 #include "lib/sysfs/host.h"
@@ -61,6 +62,7 @@ struct port_memory {
     int layer_error;
     uint64_t layer_round;
 
+    struct pkey_choice pkey;
     struct refusal counter_refusals[PORT_COUNTERS];
 };
 
@@ -100,6 +102,11 @@ struct device {
     bool is_virtual;  /* a virtual function or sub-function */
     uint64_t identified_generation;
 
+    /* By its board at first; lib/privileged/role.h looks further. */
+    enum role role;
+    struct backoff role_search;
+    bool is_role_final;
+
     struct port **ports; /* only ever appended to; see port_is_present() */
     size_t port_count;
     uint64_t ports_generation;
@@ -117,6 +124,7 @@ struct device {
 
     /* Kept by port_interfaces.c for one poll, so that its ports share one look. */
     struct buffer interfaces;
+    size_t interface_names; /* in the folder, whether or not they could be read */
     uint64_t interfaces_round;
     int interfaces_error;
 };

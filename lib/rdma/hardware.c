@@ -31,7 +31,7 @@ static const struct vendor_traits vendors[] = {
         .has_vendor_registers = true,
         /* Firmware's name, or else the kernel's, in which modules are numbered from 64. */
         .module_sensors = {"[Mm]odule*", "sensor6[4-9]"},
-        .management_mark = "SMDL=SW_MNG",
+        .may_manage_switches = true,
     },
     {
         .prefix = "hfi1", /* Omni-Path */

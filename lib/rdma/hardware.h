@@ -35,7 +35,7 @@ struct vendor_traits {
     bool loops_back_in_software;
     bool limits_registered_memory;
     const char *module_sensors[2]; /* globs for hwmon labels whose `crit` is a module's warning limit */
-    const char *management_mark;   /* in the vital product data of a card with ROLE_MANAGEMENT */
+    bool may_manage_switches;      /* if the card has MANAGEMENT_MARK */
 };
 
 /* Never NULL. Any argument may be NULL or empty; the name counts only without a driver, as in many recordings. */
@@ -63,6 +63,9 @@ struct pci_model {
 
 /* NULL unless it is listed. Those of the InfiniBand class need not be. */
 const struct pci_model *pci_model_find(uint32_t pci_id);
+
+/* In the vital product data of a card that manages NVSwitches. */
+#define MANAGEMENT_MARK "SMDL=SW_MNG"
 
 /* The driver of the synthetic interface to which Hyper-V and Azure enslave a front-end function. */
 #define FRONTEND_MASTER_DRIVER "hv_netvsc"

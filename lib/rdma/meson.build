@@ -15,4 +15,5 @@ lib_sources += files(
   'port_status.c',
   'resources.c',
   'switchdev.c',
+  'vpd.c',
 )

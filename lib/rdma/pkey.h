@@ -17,6 +17,12 @@ int pkey_read(const struct tree *sys, const char *device, unsigned port, unsigne
 /* Stops after eight empty entries in a row. */
 int pkey_read_table(const struct tree *sys, const char *device, unsigned port, struct pkeys *ret);
 
+/* The index for a port's Gets to itself. Zeroed, it is to be looked up; do that after a Get goes unanswered. */
+struct pkey_choice {
+    bool is_known;
+    uint16_t index;
+};
+
 /*
  * Where the port is a full member of a partition; 0 if it is of none. Two limited members cannot talk, and so a limited
  * member cannot ask itself. Each entry that is read costs a firmware command, and the first mostly does.

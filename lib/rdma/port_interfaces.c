@@ -104,6 +104,7 @@ static int list_own_interfaces(struct device *device)
         return device->interfaces_error;
     device->interfaces_round = device->rounds.current;
     device->interfaces_error = tree_list(sys, &names, "%s/device/net", device->home.path);
+    device->interface_names = names.count;
     buffer_done(&device->interfaces);
     FOREACH_N (name, names.items, names.count) {
         struct own_interface own = {0};
@@ -240,20 +241,20 @@ bool port_reports_hardware_of(struct port *port, const struct interface *interfa
     return claim == UNCLAIMED || claim == port->number;
 }
 
-enum interface_place port_find_interface_place(struct port *port, const char *netdev)
+/* The kernel keeps the folder for as long as the function has an interface, and shows only this namespace's. */
+bool device_interface_is_elsewhere(struct device *device)
 {
-    const struct tree *sys = port->home.tree;
+    return !device->is_software && list_own_interfaces(device) == 0 && device->interface_names == 0;
+}
+
+enum interface_place port_find_interface_place(struct port *port, const struct interfaces *physical)
+{
     uint64_t flags;
 
-    if (*netdev && tree_read_u64(sys, &flags, NET_CLASS "/%s/flags", netdev) == 0)
-        return flags & IFF_UP ? INTERFACE_HERE : INTERFACE_SWITCHED_OFF;
-    /* The kernel keeps the folder for as long as the function has an interface, and shows only this namespace's. */
-    if (list_own_interfaces(port->device) < 0)
-        return INTERFACE_HERE;
-    EACH_OWN_INTERFACE (own, port->device)
-        if (own->port == port->number)
-            return tree_read_u64(sys, &flags, NET_CLASS "/%s/flags", own->name) < 0 || flags & IFF_UP
-                       ? INTERFACE_HERE
-                       : INTERFACE_SWITCHED_OFF;
-    return INTERFACE_ELSEWHERE;
+    if (device_interface_is_elsewhere(port->device))
+        return INTERFACE_ELSEWHERE;
+    FOREACH_N (interface, physical->items, physical->count)
+        if (tree_read_u64(port->home.tree, &flags, NET_CLASS "/%s/flags", interface->name) < 0 || flags & IFF_UP)
+            return INTERFACE_HERE;
+    return physical->count > 0 ? INTERFACE_SWITCHED_OFF : INTERFACE_HERE;
 }

@@ -106,7 +106,8 @@ static void read_netdev_file(struct port *port, struct port_status *status)
 {
     char netdev[VALUE_SIZE] = "";
 
-    if (port_link_layer(port) == LAYER_ETHERNET)
+    /* The file would give the name that it has in a pod, which here may be another interface's. */
+    if (port_link_layer(port) == LAYER_ETHERNET && !device_interface_is_elsewhere(port->device))
         (void)tree_read(port->home.tree, netdev, "%s/gid_attrs/ndevs/0", port->home.path);
     text_copy(status->netdev, sizeof(status->netdev), *netdev ? netdev : port_uplink(port));
 }
@@ -207,6 +208,8 @@ const struct port_status *port_status(struct port *port)
     query_status(port, status);
     if (status->state != before.state || status->physical_state != before.physical_state || status->lid != before.lid)
         memory->changes++;
+    if (status->state != PORT_ACTIVE)
+        memory->pkey = (struct pkey_choice){0};
     if (memory->details_round == now)
         memory->details_changes = memory->changes;
     memory->signs_changes = memory->changes;

@@ -4,5 +4,4 @@ lib_sources += files(
   'netdev.c',
   'pci.c',
   'tree.c',
-  'vpd.c',
 )

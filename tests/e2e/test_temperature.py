@@ -18,8 +18,13 @@ def by_sensor(metrics, kind=""):
 def test_sensors_go_by_their_labels(node):
     metrics = read(node, sensors(asic=61.125, Module0=-4.5, critical=110))
     assert by_sensor(metrics) == {"asic": 61.125, "Module0": -4.5}
-    assert by_sensor(metrics, "critical_") == {"asic": 110, "Module0": 110}
-    assert by_sensor(metrics, "warning_") == {}
+    assert by_sensor(metrics, "critical_") == {"asic": 110}
+
+
+def test_the_limit_of_a_module_is_its_warning_limit(node):
+    metrics = read(node, sensors(sensor0=61, sensor6=50, Module1=44, sensor64=45, critical=70))
+    assert by_sensor(metrics, "warning_") == {"Module1": 70, "sensor64": 70}
+    assert by_sensor(metrics, "critical_") == {"sensor0": 70, "sensor6": 70}
 
 
 def test_a_sensor_without_a_label_and_with_a_warning_limit(node):
@@ -50,7 +55,7 @@ def test_a_bad_sensor_costs_only_its_own_series(node):
     files = sensors(asic=50, Module0=40, Module1=41)
     files["hwmon"]["hwmon2"].update(temp1_input="hot", temp2_crit={})
     metrics = read(node, files)
-    assert (by_sensor(metrics), by_sensor(metrics, "critical_")) == ({"Module0": 40, "Module1": 41}, {"Module1": 105})
+    assert (by_sensor(metrics), by_sensor(metrics, "warning_")) == ({"Module0": 40, "Module1": 41}, {"Module1": 105})
     assert metrics.get("hca_collector_errors_total", collector="temperature") == 2
 
 

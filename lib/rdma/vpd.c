@@ -1,7 +1,8 @@
-#include "lib/sysfs/vpd.h"
+#include "lib/rdma/vpd.h"
 
 #include <errno.h>
 
+#include "lib/rdma/hardware.h"
 #include "lib/sysfs/pci.h"
 
 /* VPD has addresses of 15 bits. */
@@ -9,7 +10,7 @@
 
 int vpd_read_management_mark(const struct tree *sys, const char *address)
 {
-    static const char mark[] = "SMDL=SW_MNG";
+    static const char mark[] = MANAGEMENT_MARK;
     CLEANUP(buffer_done) struct buffer vpd = {0};
     int r = tree_read_file(sys, &vpd, LARGEST_VPD, PCI_FUNCTIONS "/%s/vpd", address);
 
