@@ -101,8 +101,8 @@ static void record(struct collection *c, enum port_counter which, enum source so
                    struct pma_reading reading)
 {
     struct tally *tally = &((struct port_state *)c->port_state)->tallies[which];
-    /* Narrow counters stick at their ceiling, except that bnxt_re masks them. */
-    bool narrow = reading.bits < 64, wraps = narrow && c->device->vendor == VENDOR_BNXT;
+    /* Narrow counters stick at their ceiling, unless the driver masks them. */
+    bool narrow = reading.bits < 64, wraps = narrow && c->device->traits->narrow_counters_wrap;
     struct twin_counter twin = get_twin(c, which);
 
     /* The two views of traffic count different things, so one cannot make up for the other. */
@@ -155,7 +155,7 @@ static void read_sysfs(struct collection *c, struct port *port, enum port_counte
 /* On mlx5, firmware counts the whole port's traffic and the kernel only this function's. */
 static bool sysfs_shows_same_traffic(struct port *port, const struct pma_capabilities *offered)
 {
-    return (offered->is_kernel_responder || starts_with(port->device->driver, "mlx4")) && offered->cast_packets &&
+    return (offered->is_kernel_responder || port->device->traits->sysfs_counts_whole_port) && offered->cast_packets &&
            folder_has(&port->counters, port_counter_files[RECEIVE_UNICAST].name);
 }
 

@@ -115,6 +115,7 @@ static void read_interface(struct collection *c, const struct interface *interfa
                            struct statistics *statistics)
 {
     const struct rounds *rounds = &c->device->rounds;
+    const struct pci_model *model = pci_model_find(c->device->pci_id);
     const struct ethernet_driver *driver = NULL;
     double speed = 0;
     int r = ethtool_identify(&c->host->sys, interface->name, &driver);
@@ -129,8 +130,10 @@ static void read_interface(struct collection *c, const struct interface *interfa
         log_once(LOG_INFO, "%s: its driver has no ethtool statistics that are known here", interface->name);
         return;
     }
-    if (!got(c, ethtool_read_statistics(interface->name, driver, statistics), "the statistics") ||
-        !driver->has_fec_query || !has_link)
+    if (!got(c, ethtool_read_statistics(interface->name, driver, statistics), "the statistics"))
+        return;
+    statistics_drop_untrue(statistics, driver, model && model->kind == MODEL_VIRTUAL_FUNCTION);
+    if (!driver->has_fec_query || !has_link)
         return;
 
     r = backoff_check(fec, rounds);

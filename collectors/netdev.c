@@ -4,7 +4,7 @@
 #include "collectors/totals.h"
 #include "lib/net/combined.h"
 
-enum { INFO, MTU, UP, CARRIER_LOSSES, MEMBER_UP, MEMBER_ACTIVE, MEMBER_CARRIER_LOSSES };
+enum { INFO, MTU, PLACE, UP, CARRIER_LOSSES, MEMBER_UP, MEMBER_ACTIVE, MEMBER_CARRIER_LOSSES };
 
 static const struct family families[] = {
     [INFO] = {PER_PORT,
@@ -14,6 +14,8 @@ static const struct family families[] = {
               {"interface", "kind", "mode", "pkey"}},
     [UP] = {PER_PORT, GAUGE, "hca_port_interface_up", "1 while the interface is up and has carrier.", {"interface"}},
     [MTU] = {PER_PORT, GAUGE, "hca_port_interface_mtu_bytes", "The interface's MTU.", {"interface"}},
+    /* An Ethernet port's enum interface_place. */
+    [PLACE] = {PER_PORT, FACT, "port_interface_place"},
     [CARRIER_LOSSES] = {PER_PORT, COUNTER, "hca_port_carrier_losses_total",
                         "Times that a physical interface under the Ethernet port lost carrier."},
     [MEMBER_UP] = {PER_PORT,
@@ -35,6 +37,9 @@ static const struct family families[] = {
 
 SHARE_FAMILY(hca_port_carrier_losses_total, CARRIER_LOSSES);
 SHARE_FAMILY(hca_port_bond_member_up, MEMBER_UP);
+SHARE_FAMILY(hca_port_bond_member_active, MEMBER_ACTIVE);
+SHARE_FAMILY(fact_port_interface_place, PLACE);
+SHARE_FAMILY(hca_port_interface_info, INFO);
 
 static const char *const kind_names[] = {
     [INTERFACE_PHYSICAL] = "physical", [INTERFACE_IPOIB] = "ipoib", [INTERFACE_BOND] = "bond",
@@ -250,6 +255,8 @@ static void collect_interfaces(struct collection *c, struct port *port)
     if (got_optional(c, watch->error, "the interfaces"))
         FOREACH_N (watched, watch->items, watch->count)
             collect_settings(c, *watched);
+    if (port_link_layer(port) == LAYER_ETHERNET)
+        emit(c, &families[PLACE], COUNT(port_find_interface_place(port, watch->netdev)), NULL);
 }
 
 static void collect_states(struct collection *c, struct port *port)
@@ -299,7 +306,7 @@ static void release(void *state)
 }
 
 static const struct collector_part parts[] = {
-    {ROWS(INFO, MTU), .every = {MINUTE, 12}, .when = ON_LINK_CHANGE, .sign = count_surprises, .longest_backoff = 12,
+    {ROWS(INFO, PLACE), .every = {MINUTE, 12}, .when = ON_LINK_CHANGE, .sign = count_surprises, .longest_backoff = 12,
      .collect_port = collect_interfaces},
     {ROWS(UP, MEMBER_CARRIER_LOSSES), .every = EVERY_POLL, .collect_port = collect_states},
 };

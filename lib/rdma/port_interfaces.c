@@ -247,14 +247,16 @@ bool device_interface_is_elsewhere(struct device *device)
     return !device->is_software && list_own_interfaces(device) == 0 && device->interface_names == 0;
 }
 
-enum interface_place port_find_interface_place(struct port *port, const struct interfaces *physical)
+enum interface_place port_find_interface_place(struct port *port, const char *netdev)
 {
+    struct interfaces physical;
     uint64_t flags;
 
     if (device_interface_is_elsewhere(port->device))
         return INTERFACE_ELSEWHERE;
-    FOREACH_N (interface, physical->items, physical->count)
+    (void)port_find_physical_interfaces(port, netdev, &physical);
+    FOREACH_N (interface, physical.items, physical.count)
         if (tree_read_u64(port->home.tree, &flags, NET_CLASS "/%s/flags", interface->name) < 0 || flags & IFF_UP)
             return INTERFACE_HERE;
-    return physical->count > 0 ? INTERFACE_SWITCHED_OFF : INTERFACE_HERE;
+    return physical.count > 0 ? INTERFACE_SWITCHED_OFF : INTERFACE_HERE;
 }

@@ -23,5 +23,5 @@ enum interface_place {
 };
 
 bool device_interface_is_elsewhere(struct device *device);
-/* Of an Ethernet port with those physical interfaces. */
-enum interface_place port_find_interface_place(struct port *port, const struct interfaces *physical);
+/* Of an Ethernet port. `netdev` is as above. */
+enum interface_place port_find_interface_place(struct port *port, const char *netdev);
