@@ -56,6 +56,8 @@ static void look_at_ethernet(struct device *device)
 
 enum role device_follow_role(struct device *device)
 {
+    if (device->board->role != ROLE_FABRIC)
+        device->role = device->board->role;
     if (device->is_role_final || device->role != ROLE_FABRIC || device->is_virtual || device->is_software ||
         device->cables.count > 0 || device->port_count == 0 || backoff_check(&device->role_search, &device->rounds) < 0)
         return device->role;

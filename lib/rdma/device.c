@@ -140,8 +140,6 @@ static void identify(struct device *device)
     device->traits = vendor_find(device->driver, device->name, text);
     (void)folder_read(&device->home, "board_id", text);
     device->board = board_find(text);
-    if (device->board->id)
-        device->role = device->board->role;
     find_pci_address(device);
     device->pci_id = pci_read_id(sys, device->pci_address);
     /* Old kernels put rxe, which has the file `parent`, under its Ethernet card. */

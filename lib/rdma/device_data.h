@@ -102,7 +102,7 @@ struct device {
     bool is_virtual;  /* a virtual function or sub-function */
     uint64_t identified_generation;
 
-    /* By its board at first; lib/privileged/role.h looks further. */
+    /* Kept by lib/privileged/role.c, which the device collector calls first in each poll. */
     enum role role;
     struct backoff role_search;
     bool is_role_final;
