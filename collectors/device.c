@@ -5,7 +5,7 @@
 /* For the vital product data of a card's four functions, which the privileged program reads. */
 #define LONGEST_ROLE_WAIT (4 * SECOND)
 
-enum { INFO, IS_VIRTUAL, PCI_ID, ROLE, PLANES };
+enum { INFO, IS_VIRTUAL, SERIAL, PCI_ID, ROLE, PLANES };
 enum { DRIVER, FIRMWARE, BOARD_ID, HCA_TYPE, NODE_GUID, PCI_ADDRESS, NUMA_NODE, FUNCTION, IMAGE_GUID, DESCRIPTION };
 
 static const struct family families[] = {
@@ -16,6 +16,8 @@ static const struct family families[] = {
               {"driver", "firmware", "board_id", "hca_type", "node_guid", "pci_address", "numa_node", "function",
                "sys_image_guid", "description"}},
     [IS_VIRTUAL] = {PER_DEVICE, FACT, "device_is_virtual"},
+    /* Of the kernel's object: a rename keeps it, and a driver reload does not. */
+    [SERIAL] = {PER_DEVICE, FACT, "device_serial"},
     [PCI_ID] = {PER_DEVICE, FACT, "device_pci_id"},
     [ROLE] = {PER_DEVICE,
               GAUGE,
@@ -28,6 +30,7 @@ static const struct family families[] = {
 
 SHARE_FAMILY(hca_device_info, INFO);
 SHARE_FAMILY(fact_device_is_virtual, IS_VIRTUAL);
+SHARE_FAMILY(fact_device_serial, SERIAL);
 SHARE_FAMILY(fact_device_pci_id, PCI_ID);
 SHARE_FAMILY(hca_device_role_info, ROLE);
 SHARE_FAMILY(fact_device_planes, PLANES);
@@ -49,6 +52,7 @@ static void collect(struct collection *c)
     struct device *device = c->device;
     const char *labels[MAX_LABELS] = {0};
     char values[LENGTH(files)][VALUE_SIZE];
+    struct stat status;
 
     if (!got(c, device->home.error, "the device's folder"))
         return;
@@ -70,6 +74,8 @@ static void collect(struct collection *c)
                                                    : NULL;
     emit(c, &families[INFO], COUNT(1), labels);
     emit(c, &families[IS_VIRTUAL], COUNT(device->is_virtual || device_is_subdevice(device)), NULL);
+    if (tree_stat(&c->host->sys, &status, "%s", device->home.path) == 0)
+        emit(c, &families[SERIAL], COUNT(status.st_ino), NULL);
     if (device->pci_id != 0)
         emit(c, &families[PCI_ID], COUNT(device->pci_id), NULL);
 }

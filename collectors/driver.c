@@ -7,7 +7,19 @@
 
 #define UVERBS_CLASS "class/infiniband_verbs"
 
-enum { INFO, INSTALLED, OFED_MODULES, MODULE, MEMORY, DEVICE_NODES, HAS_UVERBS, UVERBS, WITHOUT_DEVICE, FUNCTION };
+enum {
+    INFO,
+    INSTALLED,
+    OFED_MODULES,
+    MODULE,
+    MEMORY,
+    DEVICE_NODES,
+    HAS_UVERBS,
+    UVERBS,
+    WITHOUT_DEVICE,
+    BUS_LISTED,
+    FUNCTION
+};
 
 static const struct family families[] = {
     [INFO] = {PER_NODE,
@@ -35,7 +47,8 @@ static const struct family families[] = {
     /* Whether ib_uverbs is loaded; and each device that it has a node for, even one in another network namespace. */
     [HAS_UVERBS] = {PER_NODE, FACT, "driver_has_uverbs"},
     [UVERBS] = {PER_NODE, FACT, "uverbs_node", NULL, {"ibdev"}},
-    /* Each physical function that could carry RDMA. The key is its enum function_use; 1 if it is for InfiniBand. */
+    [BUS_LISTED] = {PER_NODE, FACT, "pci_bus_listed"},
+    /* Each network adapter's physical function. The key is its enum function_use; 1 if it is for InfiniBand. */
     [FUNCTION] = {PER_NODE, FACT, "pci_function", NULL, {"pci_address", "driver", "model"}},
     [WITHOUT_DEVICE] = {PER_NODE,
                         GAUGE,
@@ -52,6 +65,7 @@ SHARE_FAMILY(hca_driver_ofed_modules_available, OFED_MODULES);
 SHARE_FAMILY(hca_pci_function_without_device, WITHOUT_DEVICE);
 SHARE_FAMILY(fact_driver_has_uverbs, HAS_UVERBS);
 SHARE_FAMILY(fact_uverbs_node, UVERBS);
+SHARE_FAMILY(fact_pci_bus_listed, BUS_LISTED);
 SHARE_FAMILY(fact_pci_function, FUNCTION);
 SHARE_FAMILY(hca_node_memory_bytes, MEMORY);
 
@@ -126,7 +140,12 @@ static void survey_installed(struct collection *c, struct state *state, const ch
 /* One image often serves nodes with and without adapters, and on the latter its drivers do not matter. */
 static bool has_adapters(struct collection *c)
 {
-    return tree_has(&c->host->sys, DEVICE_CLASS) || ((struct state *)c->state)->functions.count > 0;
+    const struct names *functions = &((struct state *)c->state)->functions;
+    bool found = tree_has(&c->host->sys, DEVICE_CLASS);
+
+    FOREACH_N (address, functions->items, functions->count)
+        found = found || pci_function_can_carry_rdma(&c->host->sys, *address);
+    return found;
 }
 
 /* From sysfs, since a sandbox may hide /dev/infiniband from us and not from jobs. */
@@ -176,9 +195,11 @@ static void survey_functions(struct collection *c)
         const char *const *labels = LABELS(*address, if_known(function.driver), function.model);
         if (!function.is_virtual)
             emit_keyed(c, &families[FUNCTION], (int)function.use, COUNT(function.is_infiniband), labels);
-        if (!function_has_device(function.use))
+        if (function.can_carry_rdma && !function_has_device(function.use))
             emit(c, &families[WITHOUT_DEVICE], COUNT(1), labels);
     }
+    if (state->functions_error == 0 && c->errors == 0)
+        emit(c, &families[BUS_LISTED], COUNT(1), NULL);
 }
 
 static void find_functions(struct collection *c)
@@ -186,7 +207,7 @@ static void find_functions(struct collection *c)
     struct state *state = c->state;
 
     names_done(&state->functions);
-    state->functions_error = pci_find_rdma_functions(&c->host->sys, full_virtual_functions, &state->functions);
+    state->functions_error = pci_find_network_functions(&c->host->sys, full_virtual_functions, &state->functions);
     if (state->functions_error < 0 && state->functions_error != -ENOENT)
         retry(c, RETRY_BACKING_OFF);
 }

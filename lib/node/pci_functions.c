@@ -42,40 +42,36 @@ static bool has_device_folder(const struct tree *sys, const char *address)
     return tree_has(sys, PCI_FUNCTIONS "/%s/infiniband", address);
 }
 
-/* Any other model is known to carry RDMA once one function of it does. */
-static int add_unlisted_models(const struct tree *sys, const struct names *others, struct names *addresses)
+/* Or of a class that the tree does not tell, as in a recording. */
+static bool is_network_function(const struct tree *sys, const char *address)
 {
-    CLEANUP(buffer_done) struct buffer ids = {0};
-    int r = 0;
+    uint16_t class = read_class(sys, address);
 
-    FOREACH_N (address, others->items, others->count)
-        if (has_device_folder(sys, *address))
-            buffer_add(&ids, &(uint32_t){pci_read_id(sys, *address)}, sizeof(uint32_t));
-    FOREACH_N (address, others->items, ids.size > 0 ? others->count : 0) {
-        uint32_t own = pci_read_id(sys, *address);
-        bool is_like = has_device_folder(sys, *address);
+    return class >> 8 == CLASS_NETWORK >> 8 || class == CLASS_OLD_INFINIBAND ||
+           !tree_has(sys, PCI_FUNCTIONS "/%s/class", address);
+}
 
-        FOREACH_N (id, BUFFER_ITEMS(&ids, uint32_t), BUFFER_COUNT(&ids, uint32_t))
-            is_like |= own != 0 && own == *id;
-        if (r == 0 && is_like)
+static int find_functions(const struct tree *sys, bool with_virtual,
+                          bool (*is_wanted)(const struct tree *, const char *), struct names *addresses)
+{
+    CLEANUP(names_done) struct names all = {0};
+    int r = tree_list(sys, &all, PCI_FUNCTIONS);
+
+    FOREACH_N (address, all.items, all.count)
+        if (r == 0 && is_pci_address(*address) && (with_virtual || !is_virtual(sys, *address)) &&
+            is_wanted(sys, *address))
             r = names_add(addresses, *address);
-    }
-    return ids.failed ? -ENOMEM : r;
+    return r;
 }
 
 int pci_find_rdma_functions(const struct tree *sys, bool with_virtual, struct names *addresses)
 {
-    CLEANUP(names_done) struct names all = {0};
-    CLEANUP(names_done) struct names others = {0};
-    int r = tree_list(sys, &all, PCI_FUNCTIONS);
+    return find_functions(sys, with_virtual, pci_function_can_carry_rdma, addresses);
+}
 
-    FOREACH_N (address, all.items, all.count)
-        if (r == 0 && is_pci_address(*address) && (with_virtual || !is_virtual(sys, *address)))
-            r = names_add(pci_function_can_carry_rdma(sys, *address) ? addresses : &others, *address);
-    if (r == 0)
-        r = add_unlisted_models(sys, &others, addresses);
-    names_sort(addresses);
-    return r;
+int pci_find_network_functions(const struct tree *sys, bool with_virtual, struct names *addresses)
+{
+    return find_functions(sys, with_virtual, is_network_function, addresses);
 }
 
 void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1])
@@ -145,6 +141,7 @@ int pci_function_read(const struct tree *sys, const char *address, struct pci_fu
     uint16_t class = read_class(sys, address);
     *ret = (struct pci_function){
         .is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OLD_INFINIBAND,
+        .can_carry_rdma = pci_function_can_carry_rdma(sys, address),
         .is_virtual = is_virtual(sys, address),
     };
     snprintf(ret->model, sizeof(ret->model), "%04x:%04x:%04x", id >> 16, id & UINT16_MAX, class);

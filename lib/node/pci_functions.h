@@ -9,6 +9,8 @@ uint64_t pci_function_read_id(const struct tree *sys, const char *address, const
 bool pci_function_can_carry_rdma(const struct tree *sys, const char *address);
 /* Appends their addresses. It reads a file of every function on the node, so call it seldom. */
 int pci_find_rdma_functions(const struct tree *sys, bool with_virtual, struct names *addresses);
+/* The same for all network adapters, since not every model that carries RDMA is known. */
+int pci_find_network_functions(const struct tree *sys, bool with_virtual, struct names *addresses);
 
 /* Empty if none is bound. */
 void pci_function_read_driver(const struct tree *sys, const char *address, char driver[static NAME_MAX + 1]);
@@ -33,6 +35,7 @@ struct pci_function {
     enum function_use use;
     char driver[NAME_MAX + 1]; /* empty if none is bound */
     bool is_infiniband;        /* by its class, which follows the port's configured link type */
+    bool can_carry_rdma;       /* as far as its class and ids tell */
     bool is_virtual;           /* and its physical function is this kernel's */
     /* Vendor, device and class: equal for functions that are alike. */
     char model[sizeof("15b3:1021:0207")];
