@@ -61,12 +61,12 @@ static int read_one(const struct totals_files *files, size_t number, struct head
 
     if (r < 0)
         return r;
-    if (stat(path, &status) < 0)
-        return errno == ENOTDIR ? -ENOENT : -errno;
     /* Opening a pipe would wait for good. */
-    r = S_ISREG(status.st_mode) ? read_file(path, contents, MAX_TOTALS_FILE_SIZE) : -EBADMSG;
+    r = stat(path, &status) < 0   ? -errno
+        : S_ISREG(status.st_mode) ? read_file(path, contents, MAX_TOTALS_FILE_SIZE)
+                                  : -EBADMSG;
     if (r < 0)
-        return r;
+        return r == -ENOTDIR ? -ENOENT : r;
     /* A crash of the machine can leave a new file empty. */
     if (contents->size < sizeof(*header))
         return contents->size == 0 ? -ENOENT : -EBADMSG;
