@@ -63,7 +63,7 @@ int pci_place_read(const struct tree *sys, const char *link, struct pci_place *r
     int r = tree_resolve(sys, path, "%s", link);
 
     if (r < 0)
-        return r == -ENOENT || r == -EXDEV ? -EOPNOTSUPP : r;
+        return r == -ENOENT || r == -ENOTDIR || r == -EXDEV ? -EOPNOTSUPP : r;
     for (char *rest = path, *name; (name = strsep(&rest, "/")); follows_function = is_pci_address(name)) {
         if (!is_pci_address(name))
             continue;
