@@ -14,6 +14,7 @@ CONTROLS = Path("/sys/kernel/debug/simfw")
 DRIVER = Path("/sys/bus/pci/drivers/mlx5_core")
 FUNCTIONS = Path("/sys/bus/pci/devices")
 DEVICES = Path("/sys/class/infiniband")
+KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
 
 
 class Speed(enum.IntFlag):
@@ -136,6 +137,10 @@ class Device(Controls):
     def netdev(self) -> str:
         """The Ethernet interface, or with ib_ipoib loaded the IPoIB one."""
         return min((self.pci / "net").iterdir(), key=lambda path: int((path / "ifindex").read_text())).name
+
+    def attribute(self, path: str) -> str:
+        """What a file in the RDMA device's sysfs folder holds."""
+        return (self.sysfs / path).read_text().strip()
 
     def seen(self) -> collections.Counter[tuple[int, int]]:
         """Firmware commands so far, by opcode and register."""

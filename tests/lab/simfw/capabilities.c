@@ -26,6 +26,7 @@ static void put_limits(void *caps)
 	GENERAL(log_max_ra_req_qp, 4);
 	GENERAL(log_max_ra_res_qp, 4);
 	GENERAL(log_max_rqt_size, 11);
+	GENERAL(log_max_tir, 10);
 	GENERAL(log_max_current_uc_list, 7);
 	GENERAL(log_max_current_mc_list, 7);
 	GENERAL(log_max_vlan_list, 12);

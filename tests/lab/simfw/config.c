@@ -320,7 +320,7 @@ int sim_raise_port_correctable(struct sim_function *fn, u64 bits)
 			   bits);
 }
 
-/* The driver will free its queues without a word to firmware, which must not touch them again. */
+/* After a fatal one the driver frees its queues without a word, so firmware must leave them. */
 int sim_raise_uncorrectable(struct sim_function *fn, u64 bits)
 {
 	struct sim_function *each;
@@ -328,6 +328,7 @@ int sim_raise_uncorrectable(struct sim_function *fn, u64 bits)
 	if (!bits)
 		return -EINVAL;
 	sim_for_each_function(each, fn->card)
-		sim_halt(each);
+		if (bits & FATAL_ERRORS)
+			sim_halt(each);
 	return raise_error(fn->card, &fn->physical->config, false, bits);
 }

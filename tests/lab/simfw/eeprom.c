@@ -138,6 +138,7 @@ static void put_cmis(const struct sim_module *module, unsigned int page, u8 *byt
 		bytes[203] = CONNECTOR_MPO;
 	} else if (page == 1) {
 		put_unaligned_be16(WAVELENGTH, bytes + 138);
+		bytes[151] = BIT(4); /* received power is an average */
 		bytes[159] = 0x03; /* it monitors temperature and supply */
 		bytes[160] = 0x07; /* and bias and both powers */
 		bytes[176] = 0x11; /* the media lanes at which the application may begin */

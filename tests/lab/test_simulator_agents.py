@@ -1,17 +1,14 @@
-"""Checks that the kernel and rdma-core's own tools read the simulated adapter as intended."""
+"""Checks that rdma-core's own tools read the simulated subnet and performance agents as intended."""
 
 import ctypes
-import errno
 import re
-import socket
 import time
-from pathlib import Path
 
 import pytest
 
 import pma_names
-import simulator
-from simulator import Speed, State, Width, fields, run
+import simfw
+from simfw import Speed, State, Width, fields, run
 
 TRAFFIC, ERRORS, RECEIVE_DETAILS, DISCARD_DETAILS = (
     {control: field for control, field, _ in rows}
@@ -33,24 +30,8 @@ RS_FEC = {
 
 @pytest.fixture
 def hca():
-    with simulator.loaded() as [device]:
+    with simfw.loaded() as [device]:
         yield device
-
-
-def replace(device, **parameters):
-    device.unplug()
-    device.plug(**parameters)
-
-
-def sysfs(device, path):
-    return (device.sysfs / path).read_text().strip()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 10
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("options, switches, names, first", [
@@ -82,19 +63,21 @@ def test_narrow_and_wide_errors_are_cleared_apart(hca):
     hca.set(extended_errors=1, symbol_error=70000, clear_errors=16)
     hca.set(symbol_error=70005, clear_errors=64)
     hca.add(symbol_error=2)
-    assert fields("perfquery")["SymbolErrorCounter"] == sysfs(hca, "ports/1/counters/symbol_error") == "7"
+    assert fields("perfquery")["SymbolErrorCounter"] == hca.attribute("ports/1/counters/symbol_error") == "7"
     assert fields("perfquery", "-x")["SymbolErrorCounter"] == "2"
 
 
-def test_kernel_responder_answers_unknown_attributes_with_port_counters(hca):
+def test_gets_that_firmware_leaves_to_the_driver_time_out(hca):
+    """The driver's reply has no header."""
     hca.set(kernel_responder=1, symbol_error=77)
-    assert "CapMask: 0x200 " in run("perfquery", "-x")
-    assert fields("perfquery", "-E")["PortLocalPhysicalErrors"] == "77"
+    with pytest.raises(RuntimeError, match="timed out"):
+        run("perfquery", "-t", "200")
+    assert hca.attribute("ports/1/counters/symbol_error") == "77"
 
 
 def test_only_mads_see_the_traffic_of_other_functions(hca):
     hca.set(port_xmit_data=5, other_port_xmit_data=100)
-    assert sysfs(hca, "ports/1/counters/port_xmit_data") == "5"
+    assert hca.attribute("ports/1/counters/port_xmit_data") == "5"
     assert fields("perfquery", "-x")["PortXmitData"] == "105"
 
 
@@ -104,7 +87,7 @@ def test_traffic_follows_the_clock_while_the_port_is_active(hca):
     time.sleep(0.1)
     hca.set(state=State.DOWN)
     elapsed = time.monotonic() - start
-    words = int(sysfs(hca, "ports/1/counters/port_xmit_data"))
+    words = int(hca.attribute("ports/1/counters/port_xmit_data"))
     assert 10**8 <= words * 4 <= elapsed * 10**9
     assert (hca.get("port_xmit_data"), hca.get("port_rcv_data")) == (words, 0)
 
@@ -128,28 +111,13 @@ def test_enabled_masks_are_narrower_than_supported(hca):
     assert (peer["LinkWidthEnabled"], peer["LinkWidthSupported"]) == ("2X", "1X or 4X or 2X")
 
 
+@pytest.mark.skipif(simfw.KERNEL < (6, 7), reason="the kernel predates XDR")
 def test_xdr(hca):
     hca.set(max_speed=Speed.XDR, speed=Speed.XDR)
-    assert sysfs(hca, "ports/1/rate") == "800 Gb/sec (4X XDR)"
+    assert hca.attribute("ports/1/rate") == "800 Gb/sec (4X XDR)"
     # Debian 12's smpquery predates XDR, so look at byte 56 of PortInfo.
     words = run("smpdump", "-D", "0", "0x15", "1").split()
     assert words[28][:2] == "29"
-
-
-def test_ports_are_independent_and_tallied_apart(hca):
-    replace(hca, ports=12)
-    last = hca.port(12)
-    last.set(symbol_error=9, peer_description="x" * 64)
-    hca.set(state=State.DOWN)
-    # ibstat refuses a device with this many ports.
-    assert re.findall(r" state (\w+)", run("rdma", "link")) == ["DOWN"] + ["ACTIVE"] * 11
-    assert "x" * 63 in run("smpquery", "-C", hca.name, "-P", "12", "-D", "nd", "0,12")
-    assert fields("perfquery", "-C", hca.name, "-P", "12")["SymbolErrorCounter"] == "9"
-    assert hca.get("wire_mads") == last.get("wire_mads") > hca.port(1).get("wire_mads") == 0
-    last.set(commands=0)
-    sysfs(hca, "ports/12/rate")
-    sysfs(hca, "ports/12/counters/symbol_error")
-    assert last.get("commands") == 6
 
 
 def test_function_without_smi_fails_the_send(hca):
@@ -158,9 +126,10 @@ def test_function_without_smi_fails_the_send(hca):
         run("smpquery", "-D", "ni", "0")
 
 
+@pytest.mark.skipif(simfw.KERNEL < (6, 11), reason="the driver predates planes")
 def test_planarized_function_refuses_smp_agents(hca):
-    replace(hca, planarized=1)
-    assert int(sysfs(hca, "ports/1/cap_mask"), 16) & 1 << 10
+    hca.plug(planarized=1)
+    assert int(hca.attribute("ports/1/cap_mask"), 16) & 1 << 10
     # The tools register every class at once, so ask the library for one at a time.
     umad = ctypes.CDLL("libibumad.so.3")
     port = umad.umad_open_port(hca.name.encode(), 1)
@@ -183,55 +152,71 @@ def test_m_key_is_shown_then_hidden_then_required(hca):
     assert hca.get("traps") > 0
 
 
-def test_device_counters(hca):
-    assert not (hca.sysfs / "hw_counters").exists()
-    replace(hca, device_counters=1)
-    hca.hw_counters.set(out_of_buffer=2**32 + 3)
-    eventually(lambda: sysfs(hca, "hw_counters/out_of_buffer") == "3")
-    assert sysfs(hca, "ports/1/hw_counters/out_of_buffer") == "0"
+def test_narrow_agent_has_no_extended_counters(hca):
+    hca.plug(extended=0, port_xmit_data=2**40)
+    assert fields("perfquery")["PortXmitData"] == hca.attribute("ports/1/counters/port_xmit_data") == str(2**32 - 1)
+    with pytest.raises(RuntimeError):
+        run("perfquery", "-x")
 
 
-def test_unplugging_ends_open_files_and_spares_other_devices(hca):
-    second = simulator.Device(1)
-    second.plug()
-    with open(second.sysfs / "ports/1/state") as state:
-        second.set(stall=1)
-        second.unplug()
-        with pytest.raises(OSError) as error:
-            state.read()
-    assert error.value.errno == errno.ENODEV
-    assert run("ibstat", "-l").split() == [hca.name]
+def test_subnet_as_the_manager_set_it(hca):
+    hca.set(lid=77, sm_lid=5, mtu=2048, response_time=19, qkey_violations=3, pkey1=0x8123, tick=31)
+    port = fields("smpquery", "-D", "pi", "0", "1")
+    names = "Lid", "SMLid", "NeighborMTU", "RespTimeVal", "QkeyViolations"
+    assert [port[name] for name in names] == ["77", "5", "2048", "19", "3"]
+    assert re.search(r"Base lid: 77\n.*\n\s*SM lid: 5\n", run("ibstat"))
+    assert "0: 0xffff 0x8123 0x0000" in run("smpquery", "-D", "pkeys", "0")
+    assert hca.attribute("ports/1/pkeys/1") == "0x8123"
+    assert fields("perfquery", "-c")["Tick"] == "0x1f"
 
 
-def test_pcie_parent(hca):
-    if not (hca.sysfs / "device").exists():
-        pytest.skip("needs LAB_PCIE=1")
-    assert (hca.sysfs / "device/driver").resolve().name == "mlx5_core"
-    assert "GT/s" in sysfs(hca, "device/current_link_speed")
-
-    [sensor] = hca.sysfs.glob("device/hwmon/*/temp1_input")
-    hca.set(temperature=71000, commands=0)
-    assert (int(sensor.read_text()), hca.get("commands")) == (71000, 1)
-
-    for kind, error in ("correctable", {"correctable": 1}), ("nonfatal", {"uncorrectable": 1 << 14}):
-        before = sysfs(hca, f"device/aer_dev_{kind}")
-        hca.inject_pcie_error(**error)
-        eventually(lambda: sysfs(hca, f"device/aer_dev_{kind}") != before)
+def test_peer(hca):
+    hca.set(peer_guid=0xabc, peer_port=40, peer_description="x" * 64, peer_response_time=19)
+    node = fields("smpquery", "-D", "ni", "0,1")
+    assert (int(node["Guid"], 16), node["LocalPort"]) == (0xabc, "40")
+    assert (hca.get("wire_mads"), hca.get("set_mads")) == (1, 0)
+    assert "x" * 63 in run("smpquery", "-D", "nd", "0,1")
+    assert fields("smpquery", "-D", "pi", "0,1", "0")["RespTimeVal"] == "19"
 
 
-def test_network_card_has_statistics():
-    if not Path("/sys/class/net/eth0").exists():
-        pytest.skip("needs LAB_NICS=1")
-    assert "rx_flow_control_xoff" in run("ethtool", "-S", "eth0")
+def test_smps_are_lost_or_late(hca):
+    hca.set(drop_smps=100)
+    with pytest.raises(RuntimeError):
+        run("smpquery", "-t", "20", "-D", "ni", "0,1")
+    assert 100 - hca.get("drop_smps") == hca.get("wire_mads") > 0
+
+    hca.set(drop_smps=0, peer_delay_ms=500)
+    start = time.monotonic()
+    run("smpquery", "-t", "20000", "-D", "ni", "0,1")
+    assert time.monotonic() - start >= 0.49
+
+    hca.set(drop_mads=1)
+    run("smpquery", "-D", "ni", "0")
+    with pytest.raises(RuntimeError):
+        run("perfquery", "-t", "20")
 
 
-def test_soft_roce():
-    simulator.create_soft_roce()
-    try:
-        port = simulator.DEVICES / "rxe0/ports/1"
-        assert (port / "state").read_text() == "4: ACTIVE\n"
-        address = socket.inet_aton("127.9.0.1").hex()
-        eventually(lambda: (port / "gids/1").read_text().replace(":", "").strip().endswith(address))
-    finally:
-        simulator.delete_soft_roce()
-    assert not port.exists()
+def test_limited_member_cannot_ask_itself(hca):
+    hca.plug(pkey0=0x7fff, pkey1=0xffff)
+    with pytest.raises(RuntimeError):
+        run("perfquery", "-t", "20")
+    assert int(fields("smpquery", "-D", "pi", "0", "1")["PkeyViolations"]) > 0
+    hca.set(pkey0=0xffff)
+    assert fields("perfquery")["PortSelect"] == "1"
+
+
+def test_sets_are_counted_and_change_nothing(hca):
+    hca.set(symbol_error=5)
+    run("perfquery", "-R")
+    assert (hca.get("set_mads"), fields("perfquery")["SymbolErrorCounter"]) == (1, "5")
+
+
+def test_states(hca):
+    for controls, shown in [({"state": State.DOWN}, ("Down", "Polling")),
+                            ({"physical_state": 5}, ("Down", "LinkUp")),
+                            ({"state": State.INIT}, ("Initializing", "LinkUp"))]:
+        hca.set(**controls)
+        assert re.search(r"State: (\w+)\s+Physical state: (\w+)", run("ibstat")).groups() == shown
+    hca.set(state=State.ACTIVE, width=Width.X2, speed=Speed.HDR)
+    assert hca.attribute("ports/1/rate") == "100 Gb/sec (2X HDR)"
+    assert hca.attribute("ports/1/counters/link_downed") == "1"
