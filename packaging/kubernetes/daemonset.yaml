@@ -84,7 +84,7 @@ spec:
             - {name: usr, mountPath: /host/usr, readOnly: true}
             - {name: modules, mountPath: /host/lib/modules, readOnly: true}
             - {name: dbus, mountPath: /host/run/dbus, readOnly: true}
-        # Only this container can open umad. It listens on no port. RoCE clusters can delete it.
+        # Only this container can open umad and read the kernel log, modules and VPD. It listens on no port.
         - name: umad
           image: hca_exporter:0.1.0
           command: [serve-umad, /run/umad/umad.sock, --user=65534]
@@ -94,13 +94,14 @@ spec:
             requests: {cpu: 5m, memory: 8Mi}
             limits: {memory: 64Mi}
           securityContext:
-            # Kubernetes has no narrower way to a device without a plugin. serve-umad drops every capability.
+            # Kubernetes has no narrower way to a device without a plugin. serve-umad drops every capability
+            # but NET_ADMIN and SYSLOG.
             privileged: true
             runAsUser: 0
             readOnlyRootFilesystem: true
           volumeMounts:
             - {name: umad-socket, mountPath: /run/umad}
-            # Not /dev/infiniband alone, which a driver restart removes and makes anew.
+            # Not /dev/infiniband alone, which a driver restart removes and makes anew. It also holds kmsg.
             - {name: dev, mountPath: /dev}
       volumes:
         - {name: config, configMap: {name: hca-exporter}}
