@@ -1,76 +1,122 @@
 /* What the module in each Ethernet port measures, and the limits that its maker set. */
 #include "collectors/module.h"
 #include "lib/net/ethtool.h"
-#include "lib/net/ethtool_netlink.h"
+#include "lib/privileged/client.h"
 #include "lib/util/log.h"
 
-/* An empty cage fails every read, and some drivers log each. A link that comes up ends the wait. */
-#define LONGEST_WAIT 16
-
-struct port_state {
-    struct backoff reads[MAX_PHYSICAL_INTERFACES];
+/* The module in one interface. It cannot be changed without the link going down. */
+struct cage {
+    uint32_t interface;
+    uint64_t carrier_changes; /* when its constants were read */
+    struct module_constants constants;
 };
 
-static int read_module(struct collection *c, struct interface *interface)
+static size_t count_interfaces(UNUSED struct collection *c, struct port *port)
+{
+    struct interfaces interfaces;
+
+    /* A failure is reported as the first interface's. */
+    return port_find_ethtool_interfaces(port, &interfaces) < 0 ? 1 : interfaces.count;
+}
+
+static int find_interface(struct collection *c, struct port *port, struct interface *ret,
+                          struct interface_signs *ret_signs)
+{
+    struct interfaces interfaces;
+    int r = port_find_ethtool_interfaces(port, &interfaces);
+
+    if (r < 0 || c->item >= interfaces.count)
+        return r < 0 ? r : -ENODEV;
+    *ret = interfaces.items[c->item];
+    if (interface_read_signs(&c->host->sys, ret->name, ret_signs) < 0)
+        *ret_signs = (struct interface_signs){0};
+    return 0;
+}
+
+/* A member of a bond can come and go without its port's link changing. */
+static uint64_t link_sign(struct collection *c, struct port *port)
+{
+    struct interface interface;
+    struct interface_signs signs;
+
+    if (find_interface(c, port, &interface, &signs) < 0)
+        return 0;
+    return (uint64_t)interface.index << 32 ^ signs.carrier_changes << 1 ^ signs.is_up;
+}
+
+/* NULL without memory. */
+static struct cage *find_cage(struct buffer *cages, uint32_t interface)
+{
+    FOREACH_N (cage, BUFFER_ITEMS(cages, struct cage), BUFFER_COUNT(cages, struct cage))
+        if (cage->interface == interface)
+            return cage;
+    if (!buffer_add(cages, &(struct cage){interface}, sizeof(struct cage)))
+        return NULL;
+    return &BUFFER_ITEMS(cages, struct cage)[BUFFER_COUNT(cages, struct cage) - 1];
+}
+
+static int read_module(struct collection *c, struct interface *interface, const struct interface_signs *signs)
 {
     const struct ethernet_driver *driver;
-    struct transceiver module = {0};
-    int r = ethtool_identify(&c->host->sys, interface->name, &driver);
+    struct cage *cage = find_cage(c->state, interface->index);
+    struct transceiver module;
+    int r = cage ? ethtool_identify(&c->host->sys, interface->name, &driver) : -ENOMEM;
 
-    if (r == 0)
-        r = transceiver_read(ethtool_read_eeprom, &interface->index, &module);
+    if (r < 0)
+        return r;
+    if (!signs->is_up || signs->carrier_changes != cage->carrier_changes)
+        cage->constants.known = false;
+    cage->carrier_changes = signs->carrier_changes;
+    r = transceiver_read(privileged_read_module, interface, &cage->constants, &module);
     if (module.type)
         emit_module(c, interface->name, &module);
     return r;
 }
 
-static void collect_interface(struct collection *c, struct interface *interface, struct backoff *backoff)
+static void collect_port(struct collection *c, struct port *port)
 {
+    struct interface interface;
     struct interface_signs signs;
-    bool has_link = interface_read_signs(&c->host->sys, interface->name, &signs) == 0 && signs.is_up;
+    int r = find_interface(c, port, &interface, &signs);
 
-    if (has_link && backoff->error == -ENOMEDIUM)
-        *backoff = (struct backoff){0};
-
-    int r = backoff_check(backoff, &c->device->rounds);
-    if (r == 0) {
-        r = read_module(c, interface);
-        /* Drivers have no common error for an empty cage. */
-        if (r < 0 && r != -EPERM && r != -EOPNOTSUPP && !has_link)
-            r = -ENOMEDIUM;
-        backoff_record(backoff, &c->device->rounds, r, LONGEST_WAIT);
+    if (r < 0) {
+        got(c, r == -ENODEV ? 0 : r, "the interfaces");
+        return;
     }
-
-    if (r == -EPERM)
-        log_once(LOG_WARNING, "the optics collector needs CAP_NET_ADMIN");
-    else if (r == -EOPNOTSUPP)
-        log_once(LOG_INFO, "%s: the kernel or the driver gives no access to the module", interface->name);
+    r = read_module(c, &interface, &signs);
+    if (r == -EOPNOTSUPP)
+        log_once(LOG_INFO, "%s: the kernel or the driver gives no access to the module", interface.name);
     else if (r == -EMEDIUMTYPE)
-        log_once(LOG_INFO, "%s: the module is of an unknown kind", interface->name);
-    else if (r != -ENOMEDIUM && r != -ENODEV)
+        log_once(LOG_INFO, "%s: the module is of an unknown kind", interface.name);
+
+    /* Drivers have no common error for an empty cage. It fails every read, and some log each. */
+    bool may_be_empty = r < 0 && !signs.is_up && !is_shortage(r);
+    if (r == -EACCES || r == -EBUSY)
+        retry(c, RETRY_NEXT_POLL);
+    else if (r == -EOPNOTSUPP || r == -EMEDIUMTYPE || r == -ENODEV || may_be_empty)
+        retry(c, RETRY_BACKING_OFF);
+    else
         got(c, r, "the module");
 }
 
-static void collect_port(struct collection *c, struct port *port)
+static void release(void *cages)
 {
-    struct port_state *state = c->port_state;
-    struct interfaces interfaces;
-    int r = port_find_ethtool_interfaces(port, &interfaces);
-
-    if (r < 0)
-        got(c, r, "the interfaces");
-    for (size_t i = 0; i < interfaces.count; i++)
-        collect_interface(c, &interfaces.items[i], &state->reads[i]);
+    buffer_done(cages);
 }
+
+static const struct collector_part parts[] = {
+    {FAMILIES(module_families), .every = EVERY_POLL, .when = ON_LINK_CHANGE, .sign = link_sign, .longest_backoff = 16,
+     .count_items = count_interfaces, .collect_port = collect_port},
+};
 
 const struct collector optics_collector = {
     .name = "optics",
-    .help = "Temperature, voltage and light levels of Ethernet ports' modules; needs CAP_NET_ADMIN",
+    .help = "Temperature, voltage and light levels of Ethernet ports' modules",
     .scope = SCOPE_DEVICE_BACKGROUND,
-    .off_by_default = true,
     .interval = MINUTE,
     .patience = 15 * SECOND, /* modules answer slowly, and one at a time for the whole node */
     FAMILIES(module_families),
-    .port_state_size = sizeof(struct port_state),
-    .collect_port = collect_port,
+    .state_size = sizeof(struct buffer),
+    PARTS(parts),
+    .release = release,
 };

@@ -9,11 +9,10 @@
 #define MOST_WASTED_PER_POLL (400 * MILLISECOND)
 
 static bool use_umad;
-static const char *socket_path;
 
 const struct flag mad_flags[] = {
     {"umad", NULL, "true", flag_switch, &use_umad, "Ask InfiniBand adapters directly, not only through sysfs"},
-    {"umad.socket", "PATH", RELAY_SOCKET, flag_text, &socket_path,
+    {"umad.socket", "PATH", RELAY_SOCKET, flag_text, &relay_socket,
      "The socket of hca_exporter_umad, for use without access to /dev/infiniband/umad*"},
     {0},
 };
@@ -73,23 +72,23 @@ int mad_open(struct mad_session *session)
         log_once(LOG_INFO, "ib_umad is not loaded; reading sysfs instead, without link capability");
         return -EACCES;
     }
-    if (relay_has_answered && (session->relay = relay_connect(socket_path)) >= 0)
+    if (relay_has_answered && (session->relay = relay_connect(relay_socket)) >= 0)
         return 0;
     relay_has_answered = false;
 
     int r = transport_open(&session->direct, &any);
-    if (r == 0 || (session->relay = relay_connect(socket_path)) >= 0)
+    if (r == 0 || (session->relay = relay_connect(relay_socket)) >= 0)
         return 0;
     if (is_shortage(r) || is_shortage(session->relay))
         return is_shortage(r) ? r : session->relay;
     log_once(LOG_INFO, "cannot open umad (%s) or %s (%s); reading sysfs instead, without link capability",
-             error_text(r), socket_path, error_text(session->relay));
+             error_text(r), relay_socket, error_text(session->relay));
     return -EACCES;
 }
 
 bool mad_relay_may_come(void)
 {
-    return !equal(socket_path, RELAY_SOCKET) || access(socket_path, W_OK) == 0;
+    return !equal(relay_socket, RELAY_SOCKET) || access(relay_socket, W_OK) == 0;
 }
 
 static int get_by_relay(struct mad_session *session, const struct mad_request *request, struct mad_data *ret)

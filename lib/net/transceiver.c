@@ -261,8 +261,8 @@ static int read_limits(const struct module *module, const struct layout *layout)
     return r == -EINVAL ? 0 : r;
 }
 
-int transceiver_update(eeprom_reader *read_eeprom, void *data, struct module_constants *constants,
-                       struct transceiver *ret)
+int transceiver_read(eeprom_reader *read_eeprom, void *data, struct module_constants *constants,
+                     struct transceiver *ret)
 {
     const struct module module = {read_eeprom, data, constants};
     int r = constants->known ? 0 : read_identity(&module);

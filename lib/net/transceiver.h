@@ -24,7 +24,7 @@ static inline bool eeprom_ranges_equal(const struct eeprom_range *a, const struc
 extern const struct eeprom_range module_identifier_range;
 
 #define ANY_MODULE (-1)
-/* Whether transceiver_update() may ask a module with this identifier for just that range. */
+/* Whether transceiver_read() may ask a module with this identifier for just that range. */
 bool transceiver_reads(int identifier, const struct eeprom_range *range);
 
 typedef int eeprom_reader(void *data, const struct eeprom_range *range, uint8_t *bytes);
@@ -83,10 +83,5 @@ struct module_constants {
  * them for everyone else. -EMEDIUMTYPE for an unknown kind of module. After any failure, `ret` still has what was read
  * before it.
  */
-int transceiver_update(eeprom_reader *read_eeprom, void *data, struct module_constants *constants,
-                       struct transceiver *ret);
-
-static inline int transceiver_read(eeprom_reader *read_eeprom, void *data, struct transceiver *ret)
-{
-    return transceiver_update(read_eeprom, data, &(struct module_constants){0}, ret);
-}
+int transceiver_read(eeprom_reader *read_eeprom, void *data, struct module_constants *constants,
+                     struct transceiver *ret);

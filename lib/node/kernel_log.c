@@ -53,6 +53,8 @@ int kernel_log_read(struct kernel_log *log, const struct tree *sys)
         log->fd = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
         if (log->fd < 0)
             return -errno;
+        /* As dmesg does, it leaves out what an administrator has cleared. */
+        (void)lseek(log->fd, 0, SEEK_DATA);
         log->opened_at = monotonic_now();
     }
     for (size_t count = 0; count < MOST_RECORDS_AT_ONCE; count++) {

@@ -10,6 +10,7 @@ lib_sources += files(
   'pci_functions.c',
   'pcie.c',
   'rdma_functions.c',
+  'reporters.c',
   'systemd.c',
   'workload.c',
 )

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 2; i + 3 <= size; i += 3)
         module.pages[pages[data[i] % LENGTH(pages)]][data[i + 1]] = data[i + 2];
 
-    int r = transceiver_read(made_up_module_read, &module, &decoded);
+    int r = transceiver_read(made_up_module_read, &module, &(struct module_constants){0}, &decoded);
     REQUIRE(r == 0 || r == -EMEDIUMTYPE || r == module.later_pages_error);
     REQUIRE(!decoded.type == (r == -EMEDIUMTYPE));
     REQUIRE(!module.flags_were_cleared);

@@ -67,7 +67,7 @@ def test_the_bond_the_vlan_and_the_statistics_agree_with_the_kernel_and_ethtool(
     send_frames("eth0", 20)
     send_frames("eth1", 30)
     least = wait_for(lambda: (sent := driver_statistic("tx_bytes")) > 50000 and sent)
-    metrics = dump("--collector.optics")
+    metrics = dump()
     assert least <= metrics.get("hca_port_ethernet_transmit_bytes_total") <= driver_statistic("tx_bytes")
     assert metrics.get("hca_port_ethernet_crc_errors_total") == 0
     assert metrics.by("priority", "hca_port_pause_received_frames_total") == {"global": 0}
@@ -85,8 +85,8 @@ def test_the_bond_the_vlan_and_the_statistics_agree_with_the_kernel_and_ethtool(
 
 
 def test_without_privileges_only_the_optics_are_lost():
-    metrics = dump("--collector.optics", user=65534, group=65534)
-    assert metrics.log.count("needs CAP_NET_ADMIN") == 1
+    metrics = dump(user=65534, group=65534)
+    assert metrics.log.count("modules are not read") == 1
     assert metrics.get("hca_port_ethernet_crc_errors_total") == 0
 
 

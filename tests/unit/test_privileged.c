@@ -70,12 +70,12 @@ START_TEST(a_module_reads_the_same_through_it_and_then_costs_one_or_two_reads)
         struct transceiver relayed, direct;
 
         kind->make(&nics[0].module);
-        ck_assert_int_eq(transceiver_update(ask_module, NULL, &constants, &relayed), 0);
+        ck_assert_int_eq(transceiver_read(ask_module, NULL, &constants, &relayed), 0);
         nics[0].module_reads = 0;
-        ck_assert_int_eq(transceiver_update(ask_module, NULL, &constants, &relayed), 0);
+        ck_assert_int_eq(transceiver_read(ask_module, NULL, &constants, &relayed), 0);
         ck_assert_uint_eq(nics[0].module_reads, kind->reads);
 
-        transceiver_update(made_up_module_read, &nics[0].module, &(struct module_constants){0}, &direct);
+        transceiver_read(made_up_module_read, &nics[0].module, &(struct module_constants){0}, &direct);
         ck_assert_str_eq(relayed.serial, direct.serial);
         for (enum monitor i = 0; i < MONITORS; i++) {
             ck_assert_mem_eq(relayed.monitors[i].values, direct.monitors[i].values, sizeof(direct.monitors[i].values));

@@ -6,7 +6,7 @@ static struct transceiver decoded;
 
 static int decode(void)
 {
-    int r = transceiver_read(made_up_module_read, &module, &decoded);
+    int r = transceiver_read(made_up_module_read, &module, &(struct module_constants){0}, &decoded);
 
     ck_assert(!module.flags_were_cleared);
     return r;
