@@ -45,7 +45,7 @@ _hca_exporter() {
     else
         case $("$1" "$command" --help | grep "^  $command ") in
         "  $command DIR"*) _filedir -d ;;
-        "  $command [DEVICE"*)
+        "  $command [DEVICE"* | "  $command DEVICE"*)
             mapfile -t COMPREPLY < <(_hca_exporter_devices | sort -u | awk -v start="$cur" 'start == "" || index($0, start) == 1')
             __ltrim_colon_completions "$cur"
             ;;

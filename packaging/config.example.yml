@@ -39,7 +39,18 @@ deny:
   drivers:
     #- "23.10-0.*"
 
+# Gives every finding of a check this severity: warning or critical.
+severities:
+  #temperature: critical
+
+# Findings of these checks stay after the fault has passed, until `hca_exporter clear`.
+latch:
+  #- temperature
+
 thresholds:
+  device_present:
+    returns: 3  # times that an adapter may vanish and come back
+    window: 12h
   link_flap:
     window: 12h
     burst: 1m  # drops within this time of the first are one flap
@@ -66,6 +77,7 @@ silences:
   #- check: [link_speed, link_width]
   #  device: mlx5_2:1
   #  reason: Runs on a spare cable until the new ones arrive
+  #  until: 2027-03-01 18:00  # local time; without it, the silence has no end
 
 # How often to run a collector, where that should be rarer or more often than its own. Never below --poll.interval.
 intervals:

@@ -66,6 +66,7 @@ if check.found()
   endforeach
 
   executable('metrics_reference', '../docs/metrics_reference.c', dependencies: daemon)
+  executable('checks_reference', '../docs/checks_reference.c', dependencies: daemon)
   executable('client', 'bench/client.c', include_directories: root)
   executable('bare_server', 'bench/bare_server.c', include_directories: root, dependencies: libraries)
 endif

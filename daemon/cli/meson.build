@@ -1,5 +1,6 @@
 daemon_sources += files(
   'arguments.c',
+  'daemon.c',
   'help.c',
   'settings.c',
 )

@@ -136,18 +136,13 @@ const char *settings_config_file(void)
     return config_file;
 }
 
-void settings_apply_config(struct plan *plan, const struct config *config)
-{
-    memcpy(plan->collector_intervals, config->intervals, sizeof(plan->collector_intervals));
-}
-
 int settings_load_config(struct plan *plan, struct config *config)
 {
     int r = config_load(config, config_file);
 
     if (r < 0)
         return log_failure(r, "%s", config->document.error);
-    settings_apply_config(plan, config);
+    memcpy(plan->collector_intervals, config->intervals, sizeof(plan->collector_intervals));
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* The flags that every command takes, and the plan that follows from them. */
 #pragma once
 
-#include "daemon/config/config.h"
+#include "daemon/health/config.h"
 #include "daemon/poll/job.h"
 
 #define DEFAULT_STATE_DIRECTORY "/var/lib/hca_exporter"
@@ -19,7 +19,6 @@ int settings_make_plan(struct host *host, struct plan *plan);
 const char *settings_config_file(void);
 /* Loads it, or the defaults, and applies it. Logs its own errors. Call config_done() either way. */
 int settings_load_config(struct plan *plan, struct config *config);
-void settings_apply_config(struct plan *plan, const struct config *config);
 
 /* For the history and for the socket. A recording gets NULL, and never the machine's own, unless one is set. */
 const char *settings_state_directory(const struct host *host);

@@ -1,5 +1,4 @@
 daemon_sources += files(
-  'config.c',
   'selector.c',
   'values.c',
   'yaml.c',

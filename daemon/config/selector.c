@@ -1,8 +1,9 @@
-/* Matching the configuration's patterns against devices, ports and versions. */
+#include "daemon/config/selector.h"
+
 #include <fnmatch.h>
 #include <strings.h>
 
-#include "daemon/config/config.h"
+#include "lib/util/text.h"
 
 #define USUAL_DOMAIN "0000:"
 
@@ -22,7 +23,8 @@ bool pattern_is_literal(const char *pattern)
 
 bool pattern_matches_device(const char *pattern, const char *name, const char *address)
 {
-    if (pattern_matches(pattern, name))
+    /* A name may hold what is special to a pattern. */
+    if (pattern_matches(pattern, name) || (name && equal(pattern, name)))
         return true;
     /* Without the colon, "*0" would be meant for mlx5_0 and match every first function. */
     return address && strchr(pattern, ':') &&

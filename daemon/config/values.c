@@ -3,7 +3,12 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "lib/util/units.h"
+#include "daemon/config/selector.h"
+#include "lib/rdma/link.h"
+#include "lib/rdma/port_state.h"
+#include "lib/util/flag.h"
+#include "lib/util/text.h"
+#include "lib/util/times.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 #define LONGEST_INTERVAL (24 * HOUR)
@@ -29,10 +34,9 @@ const char *value_count(const char *text, void *target)
     return text_to_u64(text, target) < 0 || *(uint64_t *)target == 0 ? "a whole number above 0" : NULL;
 }
 
-const char *value_flaps(const char *text, void *target)
+const char *value_date(const char *text, void *target)
 {
-    _Static_assert(MAX_FLAPS == 32, "the message below says so");
-    return value_count(text, target) || *(uint64_t *)target > MAX_FLAPS ? "a number from 1 to 32" : NULL;
+    return parse_date(text, target) < 0 ? "a date and time, such as 2027-01-31 18:00 or 2027-01-31T17:00:00Z" : NULL;
 }
 
 const char *value_ratio(const char *text, void *target)

@@ -1,12 +1,14 @@
 /* The single values of the configuration. Each is a text_parser for the type named beside it. */
 #pragma once
 
-#include "daemon/config/config.h"
+#include "lib/util/base.h"
+
+enum port_use { USE_AS_SEEN, USE_ACTIVE, USE_UNUSED };
 
 const char *value_window(const char *text, void *target);     /* usec_t, above 0 */
 const char *value_interval(const char *text, void *target);   /* usec_t, from 100 ms to 24 h */
 const char *value_count(const char *text, void *target);      /* uint64_t, above 0 */
-const char *value_flaps(const char *text, void *target);      /* uint64_t, up to MAX_FLAPS */
+const char *value_date(const char *text, void *target);       /* usec_t, of the wall clock */
 const char *value_ratio(const char *text, void *target);      /* double */
 const char *value_degrees(const char *text, void *target);    /* double */
 const char *value_rate(const char *text, void *target);       /* double */

@@ -1,4 +1,6 @@
 daemon_sources += files(
+  'client.c',
   'control.c',
   'monitor.c',
+  'storage.c',
 )

@@ -1,289 +1,249 @@
 #include "daemon/control/monitor.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
-#include <sys/eventfd.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/cli/settings.h"
-#include "daemon/health/history/state.h"
+#include "daemon/control/storage.h"
+#include "daemon/health/history/edits.h"
+#include "daemon/health/report/json.h"
 #include "daemon/health/report/log.h"
 #include "lib/util/log.h"
 
-#define RETRY_INTERVAL MINUTE
-#define FLUSH_TIMEOUT (5 * SECOND)
+#define MOST_WAITING_EDITS 256
 
-/* In both, all but `started` is the worker's while the work is busy. */
-struct save {
-    struct work work;
-    bool started, set_aside;
-    struct state *state;
-    struct buffer text;
-    int result;
-};
-
-struct reload {
-    struct work work;
-    bool started;
-    struct config config;
-    int result;
+/* It is made only after a save has shown that it can be kept, and answered after one that holds it. */
+struct waiting_edit {
+    struct call call;
+    enum edit_kind kind;
+    json_object *arguments;
+    uint64_t save; /* the one that it waits for */
+    bool is_made;
+    struct buffer report;
 };
 
 struct monitor {
+    struct monitor_setup setup;
     struct health health;
     struct config config;
-    struct state state;
-    struct plan *plan;
+    struct storage storage;
+    struct finding_log log;
     const struct view *view;
-    verdict_listener *listen;
-    void *listener_data;
+    struct buffer verdict; /* as JSON; empty until it is asked for */
+    struct buffer edits;
 
-    struct workers *workers;
-    sd_event_source *progress;
-    struct save save;
-    struct reload reload;
-    usec_t retry_at;
+    struct background reload;
+    struct config reloaded; /* the worker's while that is under way */
+    int reload_result;
     bool reload_wanted;
-    struct journal journal;
 };
-
-static void run_save(struct work *work)
-{
-    struct save *save = (struct save *)(void *)work;
-
-    save->result = state_lock(save->state, true);
-    if (save->result == 0 && save->set_aside && (save->result = state_set_aside(save->state)) == 0)
-        save->set_aside = false;
-    if (save->result == 0)
-        save->result = state_write(save->state, &save->text);
-}
-
-static void run_reload(struct work *work)
-{
-    struct reload *reload = (struct reload *)(void *)work;
-
-    reload->result = config_load(&reload->config, settings_config_file());
-}
-
-static void start(struct monitor *monitor, struct work *work)
-{
-    workers_submit(monitor->workers, work);
-    workers_start(monitor->workers);
-}
-
-static void start_save(struct monitor *monitor)
-{
-    struct save *save = &monitor->save;
-    const struct moment moment = state_now(&monitor->state);
-
-    if (save->started || !monitor->state.directory || !monitor->health.history.changed ||
-        monotonic_now() < monitor->retry_at)
-        return;
-    buffer_done(&save->text);
-    if (history_encode(&monitor->health.history, &moment, &save->text) < 0)
-        return;
-    monitor->health.history.changed = false;
-    save->started = true;
-    start(monitor, &save->work);
-}
-
-static void finish_save(struct monitor *monitor)
-{
-    char *note = monitor->health.notes[NOTE_HISTORY_SAVE];
-    bool failed_before = *note;
-    int r = monitor->save.result;
-
-    monitor->save.started = false;
-    *note = '\0';
-    if (r == 0) {
-        if (failed_before)
-            log_info("saving the history recovered");
-        return;
-    }
-    snprintf(note, SENTENCE_SIZE, "The history cannot be saved in %s (%s), so a restart forgets it.",
-             monitor->state.directory, r == -EWOULDBLOCK ? "another hca_exporter uses it" : error_text(r));
-    if (!failed_before)
-        log_warning("%s", note);
-    monitor->health.history.changed = true;
-    monitor->retry_at = monotonic_now() + RETRY_INTERVAL;
-}
 
 static void evaluate(struct monitor *monitor)
 {
-    if (monitor->view) {
-        health_evaluate(&monitor->health, monitor->view, state_now(&monitor->state).now);
-        journal_update(&monitor->journal, &monitor->health);
-        monitor->listen(&monitor->health, monitor->listener_data);
-    }
-    start_save(monitor);
+    const struct moment moment = state_now(&monitor->storage.state);
+
+    if (!monitor->view)
+        return;
+    buffer_done(&monitor->verdict);
+    health_evaluate(&monitor->health, monitor->view, &moment);
+    finding_log_update(&monitor->log, &monitor->health);
+    monitor->setup.listen(&monitor->health, monitor->setup.listener_data);
 }
 
 void monitor_publish(struct monitor *monitor, const struct view *view)
 {
     monitor->view = view;
     evaluate(monitor);
+    storage_save(&monitor->storage, false);
 }
 
-int monitor_clear(struct monitor *monitor, const char *target)
+void monitor_serve_check(struct monitor *monitor, struct call call, json_object *arguments)
 {
-    int r = history_forget(&monitor->health.history, target);
+    CLEANUP(buffer_done) struct buffer own = {0};
+    const char *target = json_text(arguments, "target");
+    struct buffer *text = target ? &own : &monitor->verdict;
 
-    if (r == 0) {
-        log_info("cleared the history of %s", target ? target : "every device");
-        monitor->retry_at = 0;
-        evaluate(monitor);
+    if (text->size == 0 && health_render_json(&monitor->health, target, text) < 0)
+        buffer_done(text);
+    call_answer(call, text);
+}
+
+static void add_remaining_faults(const struct monitor *monitor, const char *target, struct buffer *report)
+{
+    const struct findings *findings = &monitor->health.results.findings;
+    AUTO_FREE char *device = target ? strdup(target) : NULL;
+    const struct scope scope = {&monitor->health.history, device, device ? split_target(device) : NO_PORT};
+
+    FOREACH_N (finding, findings->items, findings->count)
+        if (finding->standing <= STANDING_PENDING && scope_has_finding(&scope, finding))
+            buffer_printf(report, "Still a fault: %s\n", finding->message);
+}
+
+static int make_edit(struct monitor *monitor, struct waiting_edit *waiting)
+{
+    const struct moment moment = state_now(&monitor->storage.state);
+    const struct edit edit = edit_from_json(waiting->kind, waiting->arguments);
+    int r = history_edit(&monitor->health.history, &edit, &moment, &waiting->report);
+
+    if (r < 0)
+        return r;
+    log_info("%.*s", (int)strcspn(buffer_text(&waiting->report), "\n"), buffer_text(&waiting->report));
+    evaluate(monitor);
+    add_remaining_faults(monitor, edit.target, &waiting->report);
+    waiting->is_made = true;
+    return 0;
+}
+
+static void waiting_edit_done(struct waiting_edit *waiting)
+{
+    json_object_put(waiting->arguments);
+    buffer_done(&waiting->report);
+}
+
+/* Takes the result of the save that it waited for. Returns whether it now waits for another. */
+static bool advance_edit(struct monitor *monitor, struct waiting_edit *waiting, int r)
+{
+    const struct health *health = &monitor->health;
+
+    if (r < 0) {
+        buffer_printf(&waiting->report, "%s%s\n", waiting->is_made ? "" : "Nothing was changed. ",
+                      health->notes[health->history_is_unread ? NOTE_HISTORY_LOAD : NOTE_HISTORY_SAVE]);
+    } else if (!waiting->is_made && (r = make_edit(monitor, waiting)) == 0 && monitor->storage.state.directory) {
+        waiting->save = monitor->storage.saves_begun + 1;
+        return true;
     }
-    return r;
+    call_answer_result(waiting->call, r, buffer_text(&waiting->report));
+    waiting_edit_done(waiting);
+    return false;
+}
+
+static void on_stored(int result, bool loaded, void *data)
+{
+    struct monitor *monitor = data;
+    struct waiting_edit *edits = BUFFER_ITEMS(&monitor->edits, struct waiting_edit);
+    size_t kept = 0;
+
+    if (loaded)
+        evaluate(monitor);
+    FOREACH_N (waiting, edits, BUFFER_COUNT(&monitor->edits, struct waiting_edit))
+        if (loaded || waiting->save > monitor->storage.saves_begun || advance_edit(monitor, waiting, result))
+            edits[kept++] = *waiting;
+    monitor->edits.size = kept * sizeof(*edits);
+    if (kept > 0 || !monitor->health.history_is_unread)
+        storage_save(&monitor->storage, kept > 0);
+}
+
+void monitor_serve_edit(struct monitor *monitor, struct call call, const char *name, json_object *arguments)
+{
+    struct waiting_edit waiting = {call, EDIT_CLEAR, json_object_get(arguments), monitor->storage.saves_begun + 1};
+
+    while (!equal(edit_names[waiting.kind], name))
+        waiting.kind++;
+    if (!monitor->storage.state.directory) {
+        advance_edit(monitor, &waiting, 0);
+    } else if (BUFFER_COUNT(&monitor->edits, struct waiting_edit) < MOST_WAITING_EDITS &&
+               buffer_add(&monitor->edits, &waiting, sizeof(waiting))) {
+        storage_save(&monitor->storage, true);
+    } else {
+        call_answer_result(call, -EBUSY, "Nothing was changed. The history's disk does not answer.\n");
+        waiting_edit_done(&waiting);
+    }
+}
+
+void monitor_drop_calls(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    FOREACH_N (waiting, BUFFER_ITEMS(&monitor->edits, struct waiting_edit),
+               BUFFER_COUNT(&monitor->edits, struct waiting_edit))
+        waiting_edit_done(waiting);
+    buffer_done(&monitor->edits);
 }
 
 void monitor_reload(struct monitor *monitor)
 {
     /* The file may have changed again since the reload in hand read it. */
-    monitor->reload_wanted = monitor->reload.started;
-    if (monitor->reload.started)
+    monitor->reload_wanted = monitor->reload.under_way;
+    if (monitor->reload.under_way)
         return;
     /* Before the first verdict systemd still awaits the start, which a reload must not end. */
     if (monitor->view)
         sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, monotonic_now());
-    monitor->reload.started = true;
-    start(monitor, &monitor->reload.work);
+    background_start(&monitor->reload);
 }
 
-static void finish_reload(struct monitor *monitor)
+static void run_reload(void *data)
 {
-    struct reload *reload = &monitor->reload;
+    struct monitor *monitor = data;
+
+    monitor->reload_result = config_load(&monitor->reloaded, monitor->setup.config_file);
+}
+
+static void finish_reload(void *data)
+{
+    struct monitor *monitor = data;
     char *note = monitor->health.notes[NOTE_CONFIG];
 
-    reload->started = false;
     *note = '\0';
-    if (reload->result < 0) {
-        snprintf(note, SENTENCE_SIZE, "The earlier configuration stays in use: %s", reload->config.document.error);
+    if (monitor->reload_result < 0) {
+        snprintf(note, SENTENCE_SIZE, "The earlier configuration stays in use: %s", monitor->reloaded.document.error);
         log_error("%s", note);
     } else {
         struct config old = monitor->config;
 
-        monitor->config = reload->config;
-        reload->config = old;
-        settings_apply_config(monitor->plan, &monitor->config);
+        monitor->config = monitor->reloaded;
+        monitor->reloaded = old;
+        memcpy(monitor->setup.plan->collector_intervals, monitor->config.intervals, sizeof(old.intervals));
     }
     /* The old verdict points into the old configuration. */
     evaluate(monitor);
-    config_done(&reload->config);
-    if (reload->result == 0 && settings_config_file())
-        log_info("reloaded %s", settings_config_file());
+    config_done(&monitor->reloaded);
+    if (monitor->reload_result == 0 && monitor->setup.config_file)
+        log_info("reloaded %s", monitor->setup.config_file);
     if (monitor->view)
         sd_notify(false, "READY=1");
     if (monitor->reload_wanted)
         monitor_reload(monitor);
 }
 
-static int on_progress(UNUSED sd_event_source *source, int fd, UNUSED uint32_t events, void *data)
-{
-    struct monitor *monitor = data;
-    eventfd_t count;
-
-    eventfd_read(fd, &count);
-    if (monitor->save.started && !monitor->save.work.busy) {
-        finish_save(monitor);
-        start_save(monitor);
-    }
-    if (monitor->reload.started && !monitor->reload.work.busy)
-        finish_reload(monitor);
-    return 0;
-}
-
-static void load_history(struct monitor *monitor)
-{
-    struct health *health = &monitor->health;
-
-    /* At once, so that `clear` cannot change the file behind our back. A failure shows at the first save. */
-    if (monitor->state.directory)
-        (void)state_lock(&monitor->state, true);
-    if (state_load(&monitor->state, &health->history, health->notes[NOTE_HISTORY_LOAD]) < 0) {
-        log_warning("%s", health->notes[NOTE_HISTORY_LOAD]);
-        monitor->save.set_aside = health->history.changed = true;
-    }
-    health_begin(health, state_now(&monitor->state).now, monitor->state.boot_id);
-    /* A recording has no boot to finish, so only its own uptime can put it in a grace period. */
-    if (!monitor->plan->host->live)
-        health->history.loaded_at = health->history.booted_at = 0;
-}
-
-int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen, void *data,
-                struct monitor **ret)
+int monitor_new(sd_event *event, const struct monitor_setup *setup, struct config *config, struct monitor **ret)
 {
     struct monitor *monitor = calloc(1, sizeof(*monitor));
 
     if (!monitor)
         return -ENOMEM;
-    *monitor = (struct monitor){
-        .health = {.config = &monitor->config, .has_config_file = settings_config_file()},
-        .config = *config,
-        .plan = plan,
-        .listen = listen,
-        .listener_data = data,
-        .workers = workers_new(event),
-        .save = {.work.run = run_save, .state = &monitor->state},
-        .reload.work.run = run_reload,
-    };
-    *config = default_config;
-    state_init(&monitor->state, settings_state_directory(plan->host), plan->host);
+    monitor->setup = *setup;
+    monitor->config = *config;
+    *config = (struct config){0};
+    monitor->health = (struct health){.config = &monitor->config, .has_config_file = setup->config_file};
+    monitor->storage = (struct storage){&monitor->health, on_stored, monitor};
+    monitor->reload = (struct background){.run = run_reload, .finish = finish_reload, .data = monitor};
 
-    int r = monitor->workers ? sd_event_add_io(event, &monitor->progress, workers_progress_fd(monitor->workers),
-                                               EPOLLIN, on_progress, monitor)
-                             : -ENOMEM;
-    if (r < 0) {
+    int r = storage_open(&monitor->storage, event, setup->state_directory, setup->plan->host);
+    if (r < 0 || (r = background_attach(&monitor->reload, event)) < 0) {
         monitor_free(monitor);
         return r;
     }
-    workers_want_progress(monitor->workers, true);
-    load_history(monitor);
     *ret = monitor;
     return 0;
-}
-
-static void await_save(struct monitor *monitor, usec_t deadline)
-{
-    struct pollfd progress = {workers_progress_fd(monitor->workers), POLLIN};
-    eventfd_t count;
-
-    for (usec_t now; monitor->save.work.busy && (now = monotonic_now()) < deadline;)
-        if (poll(&progress, 1, (int)((deadline - now) / MILLISECOND) + 1) > 0)
-            eventfd_read(progress.fd, &count);
-    if (monitor->save.started && !monitor->save.work.busy)
-        finish_save(monitor);
-}
-
-/* Even if nothing changed: the wall clock may have been set since, and the next boot measures ages by it. */
-static void flush(struct monitor *monitor)
-{
-    usec_t deadline = monotonic_now() + FLUSH_TIMEOUT;
-
-    await_save(monitor, deadline);
-    monitor->health.history.changed = true;
-    monitor->retry_at = 0;
-    start_save(monitor);
-    await_save(monitor, deadline);
 }
 
 bool monitor_free(struct monitor *monitor)
 {
     if (!monitor)
         return true;
-    if (monitor->view)
-        flush(monitor);
-    sd_event_source_unref(monitor->progress);
-    /* A stuck thread can keep the process alive for minutes, and a successor needs the lock. */
-    if (!monitor->save.work.busy)
-        state_done(&monitor->state);
-    if (!workers_free(monitor->workers))
+    /* Whoever listened has gone. */
+    if (TAKE(monitor->view))
+        storage_flush(&monitor->storage);
+
+    bool has_ended = storage_done(&monitor->storage);
+    if (!background_done(&monitor->reload) || !has_ended)
         return false;
-    journal_done(&monitor->journal);
+    finding_log_done(&monitor->log);
     health_done(&monitor->health);
     config_done(&monitor->config);
-    config_done(&monitor->reload.config);
-    buffer_done(&monitor->save.text);
+    config_done(&monitor->reloaded);
+    buffer_done(&monitor->verdict);
     free(monitor);
     return true;
 }

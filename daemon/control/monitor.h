@@ -1,19 +1,22 @@
-/* The daemon's health checks, with their history and configuration. A worker does what touches the disk. */
+/* The daemon's health checks, with their history and configuration. */
 #pragma once
 
-#include <systemd/sd-event.h>
-
+#include "daemon/control/control.h"
 #include "daemon/health/health.h"
 #include "daemon/poll/job.h"
 
 struct monitor;
 
-/* Hears of each new verdict, which replaces the last. */
-typedef void verdict_listener(const struct health *health, void *data);
+struct monitor_setup {
+    struct plan *plan;                         /* whose intervals it keeps in step with the configuration */
+    const char *config_file, *state_directory; /* either may be NULL */
+    /* Hears of each new verdict, which replaces the last. */
+    void (*listen)(const struct health *health, void *data);
+    void *listener_data;
+};
 
-/* Takes over `config`, which it replaces on a reload, and keeps the plan's intervals in step with it. */
-int monitor_new(sd_event *event, struct plan *plan, struct config *config, verdict_listener *listen, void *data,
-                struct monitor **ret);
+/* Takes over `config`, which it replaces on a reload. */
+int monitor_new(sd_event *event, const struct monitor_setup *setup, struct config *config, struct monitor **ret);
 
 /* Saves the history. False if that is stuck on the disk; the caller must then leave by _exit(). */
 bool monitor_free(struct monitor *monitor);
@@ -24,5 +27,10 @@ void monitor_publish(struct monitor *monitor, const struct view *view);
 /* Reads the configuration file again, and tells systemd when it starts and ends. */
 void monitor_reload(struct monitor *monitor);
 
-/* As history_forget(). */
-int monitor_clear(struct monitor *monitor, const char *target);
+/* Answers with the verdict on the argument `target`, or on the node. */
+void monitor_serve_check(struct monitor *monitor, struct call call, json_object *arguments);
+
+/* Makes the edit of that name, and answers once it is saved. */
+void monitor_serve_edit(struct monitor *monitor, struct call call, const char *name, json_object *arguments);
+/* Drops the edits that await their answers. Call it before their control is freed. */
+void monitor_drop_calls(struct monitor *monitor);

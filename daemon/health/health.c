@@ -1,38 +1,43 @@
 #include "daemon/health/health.h"
 
-#include "daemon/health/history/trends.h"
+#include "daemon/health/debouncer.h"
+#include "daemon/health/history/match.h"
+#include "daemon/health/history/observe.h"
 #include "daemon/health/presence.h"
-#include "lib/util/units.h"
+#include "lib/util/log.h"
 
 /* Large nodes can take this long to get as far as starting services. */
 #define LONGEST_BOOT (15 * MINUTE)
+/* The first instant of a boot. */
+#define BOOT 1
 
-void health_begin(struct health *health, instant now, const char *boot_id)
+void health_begin(struct health *health, const struct moment *moment, bool awaits_daemon)
 {
     struct history *history = &health->history;
-    bool watched_before = *boot_id && equal(history->boot_id, boot_id);
-    /* With no history at all, a single poll has no daemon to wait for. */
-    bool awaits_daemon = !health->single_poll || (*boot_id && *history->boot_id);
+    instant began = awaits_daemon && moment->now < (instant)LONGEST_BOOT ? moment->now : BOOT;
 
-    health->now = now;
-    if (!watched_before)
-        history->booted_at = awaits_daemon ? now : 0;
-    /* A stored time that no boot could have had would start the grace again, and hide a lost adapter. */
-    if (history->booted_at > now || history->booted_at >= (instant)LONGEST_BOOT)
-        history->booted_at = 0;
-    history->loaded_at = history->booted_at;
-    history->changed |= !equal(history->boot_id, boot_id);
-    text_copy(history->boot_id, sizeof(history->boot_id), boot_id);
+    health->moment = *moment;
+    if (history->grace.renewed != 0 && equal(history->boot_id, moment->boot_id))
+        return;
+    history->grace = (struct grace){began, began};
+    check_records_start_afresh(history->checks);
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
+        record_start_afresh(*place);
+        (*place)->grace = history->grace;
+    }
+    text_copy(history->boot_id, sizeof(history->boot_id), moment->boot_id);
+    history_changed(history, SAVE_NOW);
 }
 
-/* Later rules override earlier ones, key by key. `port` is NULL for one that the device does not have. */
-static struct expectation expectation_for(const struct subject *s, const struct port_facts *port, int number)
+/* Later rules override earlier ones, key by key. */
+static struct expectation expectation_for(const struct subject *s)
 {
-    struct expectation all = {.use = s->device->is_virtual ? USE_UNUSED : USE_AS_SEEN, .speed = SPEED_UNKNOWN};
+    bool is_virtual = s->device && s->device->is_virtual;
+    struct expectation all = {.use = is_virtual ? USE_UNUSED : USE_AS_SEEN, .speed = SPEED_UNKNOWN};
 
     FOREACH_N (rule, s->config->ports.items, s->config->ports.count) {
-        if ((rule->selector.port != NO_PORT && rule->selector.port != number) ||
-            (rule->link_layer != LAYER_UNKNOWN && (!port || rule->link_layer != port_layer(port))) ||
+        if ((rule->selector.port != NO_PORT && rule->selector.port != s->number) ||
+            (rule->link_layer != LAYER_UNKNOWN && (!s->port || rule->link_layer != s->port->layer)) ||
             !rule_reaches(rule, s->record))
             continue;
         all.use = rule->use != USE_AS_SEEN ? rule->use : all.use;
@@ -43,242 +48,278 @@ static struct expectation expectation_for(const struct subject *s, const struct 
     return all;
 }
 
-static int judge_port(const struct subject *device, struct device_record *record, const struct observation *at,
-                      struct port_facts *port, int number)
+static struct subject port_subject(const struct subject *device, int number)
 {
     struct subject subject = *device;
 
-    subject.expected = expectation_for(device, port, number);
-    if (subject.expected.use == USE_UNUSED)
-        return 0;
-
-    struct port_record *past = record_port(record, number);
-    if (!past)
-        return -ENOMEM;
-    /* Several rules may ask for the same missing port. */
-    if (!port && past->streaks[CHECK_PORT_STATE].round == at->history->round)
-        return 0;
-    if (port)
-        observe_port(at, past, port);
     subject.number = number;
-    subject.past = past;
-    subject.port = port;
-    subject.streaks = past->streaks;
-    check_port(&subject);
+    subject.port = facts_port(device->device, number);
+    subject.expected = expectation_for(&subject);
+    return subject;
+}
+
+/* "Port 2 of any device" is about those that have one. */
+static bool asks_for_port(const struct expectation *rule, const struct device_record *record)
+{
+    return rule->use == USE_ACTIVE && rule->selector.device && rule->selector.port != NO_PORT &&
+           rule->link_layer == LAYER_UNKNOWN && pattern_is_literal(rule->selector.device) && rule_reaches(rule, record);
+}
+
+static bool is_asked_for(const struct subject *s)
+{
+    FOREACH_N (rule, s->config->ports.items, s->config->ports.count)
+        if (rule->selector.port == s->number && asks_for_port(rule, s->record))
+            return true;
+    return false;
+}
+
+/* Ports are judged by their records, so that one which cannot be read keeps its findings. */
+static int add_port_records(const struct subject *device, struct device_record *record)
+{
+    if (!record->facts)
+        return 0;
+    FOREACH_N (port, record->facts->ports, record->facts->port_count)
+        if (port_subject(device, port->number).expected.use != USE_UNUSED && !record_port(record, port->number))
+            return -ENOMEM;
+    FOREACH_N (rule, device->config->ports.items, device->config->ports.count)
+        if (asks_for_port(rule, record) && !record_port(record, rule->selector.port))
+            return -ENOMEM;
     return 0;
 }
 
-static int judge_device(const struct subject *node, struct device_record *record, const struct buffer *boards)
+static void judge_port(struct health *health, const struct subject *device, struct port_record *past)
 {
-    const struct subject subject = subject_for(node, record);
-    const struct observation at = {&node->health->history, node->config, node->health->now, subject.settled};
-    struct device_facts *device = record->facts;
-    int r = 0;
+    struct subject subject = port_subject(device, past->number);
+    struct port_facts *port = facts_port(device->device, past->number);
 
-    if (!device->is_virtual) {
-        observe_device(&at, record);
-        check_device(&subject);
-        check_firmware(&subject, boards);
-    }
-    FOREACH_N (port, device->ports, device->port_count)
-        if (r == 0 && (device->answers || device->fails))
-            r = judge_port(&subject, record, &at, port, port->number);
-    FOREACH_N (rule, node->config->ports.items, node->config->ports.count) {
-        int number = rule->selector.port;
-
-        /* "Port 2 of any device" is about those that have one. */
-        if (r == 0 && device->answers && rule->use == USE_ACTIVE && rule->selector.device && number != NO_PORT &&
-            rule->link_layer == LAYER_UNKNOWN && !facts_port(device, number) &&
-            pattern_is_literal(rule->selector.device) && rule_reaches(rule, record))
-            r = judge_port(&subject, record, &at, NULL, number);
-    }
-    return r;
-}
-
-static void doubt_the_view(const struct subject *node)
-{
-    if (!node->health->view.ready)
-        doubt(node, CHECK_COUNT, "The first poll is still running.");
-    if (!node->facts->has_states)
-        doubt(node, CHECK_COUNT, "The collector of port states is off.");
-}
-
-static void doubt_silence(const struct subject *node)
-{
-    FOREACH_N (device, node->facts->devices, node->facts->device_count)
-        if (device->answers)
-            return;
-    if (node->facts->device_count > 0)
-        doubt(node, CHECK_COUNT, "No RDMA device answers.");
-}
-
-/* With no history, a node whose links have yet to come up would pass for one that uses none. */
-static void doubt_a_dark_start(const struct subject *node)
-{
-    const struct facts *facts = node->facts;
-
-    FOREACH_N (device, facts->devices, facts->device_count)
-        FOREACH_N (port, device->ports, device->port_count)
-            if (port_is_active(port))
-                return;
-    if (facts->device_count > 0 || facts->bare_functions.size > 0)
-        doubt(node, CHECK_PORT_STATE, "Too early to tell: no port is active yet.");
-}
-
-/* It takes the ports down before it unloads the drivers, and that can take minutes. */
-static void follow_openibd(struct health *health)
-{
-    const char *state = health->facts.openibd_state;
-    struct history *history = &health->history;
-
-    if (!same_text(state, "activating") && !same_text(state, "deactivating"))
+    subject.past = past;
+    if (!port && subject.expected.use == USE_ACTIVE && !is_asked_for(&subject))
+        subject.expected.use = USE_AS_SEEN;
+    if (port)
+        observe_port(&health->history, past, port, device->now, device->settled);
+    if (subject.expected.use == USE_UNUSED || (past->retired && subject.expected.use != USE_ACTIVE)) {
+        if (check_records_done(&past->checks))
+            history_changed(&health->history, SAVE_NOW);
         return;
-    history->loaded_at = health->now;
-    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
-        (*place)->loaded_at = health->now;
+    }
+
+    enum status status = judge_subject(&health->results, &subject, &past->checks);
+    if (port)
+        port->status = status;
 }
 
-static int judge_all(struct subject *node, instant loaded_at)
+static int judge_device(struct health *health, const struct subject *node, struct device_record *record)
 {
-    CLEANUP(buffer_done) struct buffer boards = {0};
-    struct health *health = node->health;
-    struct history *history = &health->history;
+    struct device_facts *device = record->facts;
+    struct subject subject = *node;
 
-    int r = facts_gather(&health->facts, &health->view);
-    if (r < 0 || (r = history_match(history, &health->facts, loaded_at)) < 0)
-        return r;
-    doubt_the_view(node);
-    follow_openibd(health);
-    node->settled = health->now - history->loaded_at >= (instant)node->config->grace;
-    bool starting = !node->settled;
+    subject.name = record->label;
+    subject.record = record;
+    subject.device = device;
+    if (device)
+        subject.settled = grace_is_over(&record->grace, node->config, node->now);
+    if (!(device && device->is_virtual) && (!record->retired || record->is_expected)) {
+        enum status status = judge_subject(&health->results, &subject, &record->checks);
 
-    /* A device whose first poll has not ended is not in the view yet. */
-    bool reloading = health->view.ready && check_presence(node);
-    list_boards(&health->facts, &boards);
-    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
-        if (r == 0 && (*place)->facts)
-            r = judge_device(node, *place, &boards);
-    node->settled &= !reloading;
-    if (health->view.ready)
-        check_node(node);
-    if (starting)
-        doubt_a_dark_start(node);
-    history_sweep(history);
+        if (device)
+            device->status = status;
+    }
+
+    int r = add_port_records(&subject, record);
+    FOREACH_N (past, PORTS(record), PORT_COUNT(record))
+        judge_port(health, &subject, past);
+    if (device && device->answers)
+        history_set(&health->history, &record->is_new, false);
     return r;
 }
 
-static int by_standing_and_severity(const void *a, const void *b)
+static void renew(struct history *history, struct grace *grace, const struct subject *node)
 {
-    const struct finding *first = a, *second = b;
-
-    if (first->standing != second->standing)
-        return first->standing < second->standing ? -1 : 1;
-    if (first->severity != second->severity)
-        return first->severity > second->severity ? -1 : 1;
-    return first->order < second->order ? -1 : 1;
+    history_changed(history, grace_is_over(grace, node->config, node->now) ? SAVE_NOW : SAVE_SOON);
+    grace_renew(grace, node->config, node->now);
 }
 
-static void drop_results(struct health *health)
+/* Devices that the first poll finds were loaded at some time since the boot. */
+static void follow_grace(struct history *history, const struct subject *node, bool is_first_poll)
 {
-    FOREACH_N (finding, health->findings, health->finding_count)
-        free(finding->message);
-    health->finding_storage.size = health->finding_count = health->raised_count = 0;
-    health->status = STATUS_HEALTHY;
-    health->doubt[0] = '\0';
-    memset(health->obstacles, 0, sizeof(health->obstacles));
-    free(TAKE(health->samples));
+    bool for_all = is_openibd_at_work(node->facts), for_node = for_all;
+
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
+        struct device_record *record = *place;
+        bool has_appeared = record->facts && record->has_appeared;
+
+        if (has_appeared && is_first_poll && record->grace.renewed == 0)
+            record->grace = history->grace;
+        if (record->facts && record->facts->is_virtual && has_appeared && !is_first_poll)
+            grace_renew(&record->grace, node->config, node->now);
+        else if (for_all || (has_appeared && !is_first_poll))
+            renew(history, &record->grace, node);
+        for_node |= has_appeared && !is_first_poll && !record->facts->is_virtual;
+    }
+    if (!for_node)
+        return;
+    renew(history, &history->grace, node);
+    /* The node's counts were short for want of that device, whose ports need their own time to come up. */
+    if (!for_all && history->checks && !grace_is_over(&history->grace, node->config, node->now))
+        FOREACH_N (record, history->checks, check_count)
+            restart_wait(&record->real.streak);
 }
 
-/* What has no finding is not thereby healthy. */
-static void mark_unknown(struct health *health)
+static void doubt_the_view(struct health *health)
 {
-    FOREACH_N (device, health->facts.devices, health->facts.device_count) {
-        if (device->status == STATUS_HEALTHY && !device->answers)
-            device->status = STATUS_UNKNOWN;
+    struct results *results = &health->results;
+
+    if (health->view.listing_error == -E2BIG)
+        add_doubt(results, CAUSE_BLIND, "There are too many RDMA devices to watch; choose with --device.include.");
+    else if (health->view.listing_error < 0)
+        add_doubt(results, CAUSE_BLIND, "The RDMA devices cannot be listed: %s.",
+                  error_text(health->view.listing_error));
+    if (!health->view.ready)
+        add_doubt(results, CAUSE_STARTING, "The first poll is still running.");
+    if (!health->facts.has_states)
+        add_doubt(results, CAUSE_ERROR, "The collector of port states is off.");
+    if (health->history_is_unread)
+        add_doubt(results, CAUSE_BLIND, "%s", health->notes[NOTE_HISTORY_LOAD]);
+}
+
+static bool is_unexplained(const struct device_record *record, const struct port_record *port)
+{
+    const struct port_facts *facts = facts_port(record->facts, port->number);
+
+    return port->checks && !port->was_active && !(facts && port_is_active(facts));
+}
+
+/* Virtual functions are not judged, and may be all that a node has. */
+static void doubt_silent_devices(struct health *health)
+{
+    FOREACH_N (device, health->facts.devices, health->facts.device_count)
+        if (device->answers || !device->is_virtual)
+            return;
+    if (health->facts.device_count > 0)
+        add_doubt(&health->results, CAUSE_BLIND, "No RDMA device answers.");
+}
+
+/* A history that was refused is made up for once every port has been seen active, or taken out of use. */
+static void follow_refusal(struct health *health)
+{
+    struct history *history = &health->history;
+
+    if (!history->was_refused || !health->facts.is_complete)
+        return;
+    if (health->facts.device_count == 0) {
+        add_doubt(&health->results, CAUSE_BLIND,
+                  "The node has no RDMA device, and its history, which would say whether it had one, was lost. "
+                  "If it has none on purpose, run 'hca_exporter clear'.");
+        return;
+    }
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
+        if ((*place)->facts && !(*place)->facts->is_virtual && !(*place)->facts->answers)
+            return;
+        FOREACH_N (port, PORTS(*place), PORT_COUNT(*place))
+            if (is_unexplained(*place, port))
+                return;
+    }
+    history_set(history, &history->was_refused, false);
+}
+
+static int judge_all(struct health *health, bool is_first_poll)
+{
+    struct history *history = &health->history;
+    struct subject node = {health->config,      &health->facts,   history,
+                           health->view.host,   &health->moment,  health->moment.now,
+                           health->single_poll, .number = NO_PORT};
+
+    int r = facts_gather(&health->facts, &health->view, health->moment.boot_offset);
+    if (r < 0 || (r = history_match(history, &health->facts, node.now)) < 0)
+        return r;
+    doubt_the_view(health);
+    follow_grace(history, &node, is_first_poll);
+    node.settled = grace_is_over(&history->grace, node.config, node.now);
+    settle_presence(&node, history);
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
+        if (r == 0 && (*place)->label)
+            r = judge_device(health, &node, *place);
+    judge_subject(&health->results, &node, &history->checks);
+    doubt_silent_devices(health);
+    follow_refusal(health);
+    return r;
+}
+
+/* These hold for the whole node, so they are listed once. */
+static void list_checks_not_made(struct health *health)
+{
+    struct results *results = &health->results;
+
+    results->without_collector = 0;
+    for (size_t i = 0; i < check_count; i++) {
+        struct finding finding = {STANDING_NOT_MADE, checks[i], .port = NO_PORT};
+
+        if (!(collector_of(*checks[i]->evidence[0]) & health->view.enabled)) {
+            results->without_collector |= CHECK_BIT(i);
+            finding.reason = "the collector is off";
+        }
+        if (health->single_poll && checks[i]->needs_watching)
+            finding.reason = "one poll cannot show a change";
+        if (finding.reason)
+            findings_add(&results->findings, finding);
+    }
+}
+
+/* What has no finding is not thereby healthy, be it a virtual function or silenced. */
+static void mark_unread(struct facts *facts)
+{
+    FOREACH_N (device, facts->devices, facts->device_count) {
+        if (!device->answers)
+            device->status = worse_status(device->status, STATUS_UNKNOWN);
         FOREACH_N (port, device->ports, device->port_count)
-            if (port->status == STATUS_HEALTHY && (!is_known(port->state) || port->in_doubt))
-                port->status = STATUS_UNKNOWN;
+            if (!is_known(port->state))
+                port->status = worse_status(port->status, STATUS_UNKNOWN);
     }
 }
 
 static void conclude(struct health *health)
 {
-    mark_unknown(health);
-    health->findings = BUFFER_ITEMS(&health->finding_storage, struct finding);
-    health->finding_count = BUFFER_COUNT(&health->finding_storage, struct finding);
-    if (health->finding_count > 1)
-        qsort(health->findings, health->finding_count, sizeof(*health->findings), by_standing_and_severity);
-    FOREACH_N (finding, health->findings, health->finding_count)
-        health->raised_count += finding->standing == STANDING_RAISED;
-    if (health->status == STATUS_HEALTHY && *health->doubt)
-        health->status = STATUS_UNKNOWN;
+    struct builder *samples = &health->results.samples;
 
-    builder_add(&health->builder, &exporter_families[FAMILY_VERDICT], COUNT(health->status), NULL);
+    mark_unread(&health->facts);
+    findings_sort(&health->results.findings);
+    health->verdict = verdict_of(&health->results.findings, WHOLE_NODE);
+    builder_add(samples, &exporter_families[FAMILY_VERDICT], COUNT(health->verdict.status), NULL);
     if (health->has_config_file)
-        builder_add(&health->builder, &exporter_families[FAMILY_CONFIG_LOADED], COUNT(!*health->notes[NOTE_CONFIG]),
-                    NULL);
-    health->view.verdict = health->samples = builder_seal(&health->builder, "");
+        builder_add(samples, &exporter_families[FAMILY_CONFIG_LOADED], COUNT(!*health->notes[NOTE_CONFIG]), NULL);
+    health->view.verdict = health->samples = builder_seal(samples, "");
 }
 
-void health_evaluate(struct health *health, const struct view *view, instant now)
+static void drop_results(struct health *health)
 {
-    struct history *history = &health->history;
-    struct subject node = {health, health->config, &health->facts, history->streaks, .number = NO_PORT};
-    /* Devices that the first poll finds were loaded at some time since the boot. */
-    instant loaded_at = health->view.ready ? now : history->loaded_at;
+    findings_done(&health->results.findings);
+    buffer_done(&health->results.rereads);
+    free(TAKE(health->samples));
+}
 
-    health->had_findings = health->raised_count > 0;
+void health_evaluate(struct health *health, const struct view *view, const struct moment *moment)
+{
+    bool is_first_poll = !health->facts.is_complete;
+
     drop_results(health);
+    /* Here, since the last results pointed at these. */
+    history_sweep(&health->history, moment->now);
+    health->results.history = &health->history;
+    health->results.elapsed = (usec_t)(moment->now - health->moment.now);
     health->view = *view;
-    health->elapsed = (usec_t)(now - health->now);
-    health->now = now;
-    history->round++;
+    health->moment = *moment;
+    health->moment.boot_id = health->history.boot_id;
 
-    if (judge_all(&node, loaded_at) < 0)
-        doubt(&node, CHECK_COUNT, "Out of memory.");
-    doubt_silence(&node);
+    list_checks_not_made(health);
+    if (judge_all(health, is_first_poll) < 0)
+        health->results.findings.is_incomplete = true;
     conclude(health);
 }
 
 void health_done(struct health *health)
 {
     drop_results(health);
-    buffer_done(&health->finding_storage);
-    builder_done(&health->builder);
+    builder_done(&health->results.samples);
     facts_done(&health->facts);
     history_done(&health->history);
-}
-
-void health_summarize(const struct health *health, struct buffer *out)
-{
-    size_t ports = 0, active = 0, devices = health->facts.device_count;
-
-    FOREACH_N (device, health->facts.devices, devices) {
-        ports += device->port_count;
-        FOREACH_N (port, device->ports, device->port_count)
-            active += port_is_active(port);
-    }
-    if (health->raised_count > 0)
-        buffer_add_text(out, health->findings[0].message);
-    else if (health->status == STATUS_UNKNOWN)
-        buffer_add_text(out, health->doubt);
-    else if (devices == 0 && health->facts.bare_functions.size > 0)
-        buffer_printf(out, "The node has no RDMA device, though PCI function %s could have one.",
-                      BUFFER_ITEMS(&health->facts.bare_functions, struct bare_function)->pci_address);
-    else if (devices == 0)
-        buffer_add_text(out, "The node has no RDMA device.");
-    else
-        buffer_printf(out, "%zu of %zu port%s active on %zu device%s.", active, ports, plural((double)ports), devices,
-                      plural((double)devices));
-    if (health->raised_count > 1)
-        buffer_printf(out, " (%zu more finding%s)", health->raised_count - 1, plural((double)health->raised_count - 1));
-}
-
-const char *health_obstacle(const struct health *health, enum check_id check)
-{
-    if (health->single_poll && checks[check].needs_watching)
-        return "one poll cannot show a change";
-    if (!(collectors_with(checks[check].family) & health->view.enabled))
-        return "the collector is off";
-    return health->obstacles[check];
 }

@@ -1,15 +1,19 @@
 daemon_sources += files(
-  'bindings.c',
-  'catalog.c',
-  'check_device.c',
-  'check_errors.c',
-  'check_firmware.c',
-  'check_node.c',
-  'check_port.c',
+  'check.c',
+  'config.c',
+  'debouncer.c',
+  'evidence.c',
   'facts.c',
   'health.c',
-  'judge.c',
+  'judging.c',
+  'once.c',
   'presence.c',
+  'saved.c',
+  'silences.c',
+  'status.c',
+  'subject.c',
+  'verdict.c',
 )
+subdir('checks')
 subdir('history')
 subdir('report')

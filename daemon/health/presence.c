@@ -1,17 +1,8 @@
 #include "daemon/health/presence.h"
 
-struct subject subject_for(const struct subject *node, struct device_record *record)
-{
-    struct subject subject = *node;
+#include "daemon/health/debouncer.h"
 
-    subject.name = record->name;
-    subject.record = record;
-    subject.device = record->facts;
-    subject.streaks = record->streaks;
-    if (record->facts)
-        subject.settled = node->health->now - record->loaded_at >= (instant)node->config->grace;
-    return subject;
-}
+USES_FAMILIES(hca_pci_function_without_device, fact_pci_function, fact_pci_bus_listed, hca_service_state);
 
 bool rule_reaches(const struct expectation *rule, const struct device_record *record)
 {
@@ -30,7 +21,7 @@ static struct device_record *find_for_rule(const struct history *history, const 
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
         struct device_record *record = *place;
 
-        if (!record->facts && !record->remembered) {
+        if (!record->facts && !record->remembered && !record->retired) {
             if (equal(record->name, rule->selector.device))
                 stand_in = record;
         } else if (rule_reaches(rule, record)) {
@@ -40,10 +31,8 @@ static struct device_record *find_for_rule(const struct history *history, const 
     return stand_in;
 }
 
-static void mark_expected(const struct subject *node)
+static void mark_expected(const struct subject *node, struct history *history)
 {
-    struct history *history = &node->health->history;
-
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
         (*place)->is_expected = false;
     FOREACH_N (rule, node->config->ports.items, node->config->ports.count) {
@@ -70,13 +59,16 @@ static bool has_joined_bond(const struct facts *facts, const struct device_recor
     return false;
 }
 
+struct fact find_bare_function(const struct facts *facts, const struct device_record *record)
+{
+    return find_labelled_fact(&facts->evidence, hca_pci_function_without_device, "pci_address", record->pci_address);
+}
+
 static bool is_given_away(const struct facts *facts, const struct device_record *record)
 {
-    const struct bare_function *function = find_bare_function(facts, record);
+    const char *driver = fact_label(find_bare_function(facts, record), "driver");
 
-    return function && function->driver &&
-           (strstr(function->driver, "vfio") || equal(function->driver, "pci-stub") ||
-            equal(function->driver, "pciback"));
+    return driver && (strstr(driver, "vfio") || equal(driver, "pci-stub") || equal(driver, "pciback"));
 }
 
 /* The filters know names only. */
@@ -109,54 +101,111 @@ static const char *choose_label(const struct history *history, const struct devi
     return NULL;
 }
 
-/* Returns whether it may be back in a moment. */
-static bool judge_absence(const struct subject *node, struct device_record *record, bool is_last)
+/* It is out of the host's hands on purpose, and whatever was known of it ends. */
+static void let_go(struct history *history, struct device_record *record)
 {
-    struct health *health = node->health;
-    const struct facts *facts = node->facts;
-    struct subject subject = subject_for(node, record);
-    bool may_return = !health->single_poll && (is_last || find_bare_function(facts, record));
-
-    if (is_filtered_out(health->view.host, record))
-        return false;
-    if (record->remembered && (is_given_away(facts, record) || has_joined_bond(facts, record))) {
-        record->remembered = record->is_expected = false;
-        health->history.changed = true;
-        return false;
-    }
-    if (!(subject.name = record->label = choose_label(&health->history, record)))
-        return false;
-
-    /* Who holds its function now is known only from a list that was made after it went. */
-    record->absence_confirmed |=
-        !record->pci_address || !facts->bare_functions_stamp || facts->bare_functions_stamp != record->absent_stamp;
-    subject.settled &= !may_return && record->absence_confirmed;
-    check_absent_device(&subject);
-    return may_return;
+    record->remembered = record->is_expected = false;
+    check_records_done(&record->checks);
+    FOREACH_N (port, PORTS(record), PORT_COUNT(record))
+        check_records_done(&port->checks);
+    record->ports.size = 0;
+    history_changed(history, SAVE_NOW);
 }
 
-bool check_presence(const struct subject *node)
+static const char *label_absent(const struct subject *node, struct history *history, struct device_record *record)
 {
-    struct history *history = &node->health->history;
-    bool any_present = false, reloading = false;
+    if (is_filtered_out(node->host, record) || (record->retired && !record->is_expected))
+        return NULL;
+    if (is_given_away(node->facts, record) || has_joined_bond(node->facts, record)) {
+        if (record->remembered || record->checks)
+            let_go(history, record);
+        return NULL;
+    }
+    /* A stand-in whose rule is gone, or is now met by a real device. */
+    if (!record->remembered && !record->is_expected && record->serial == 0 && PORT_COUNT(record) == 0)
+        check_records_done(&record->checks);
+    return record->remembered || record->is_expected || record_has_findings(record) ? choose_label(history, record)
+                                                                                    : NULL;
+}
 
-    /* Without identities, a renamed device could not be told from a lost one. */
-    if (!node->facts->has_identities)
-        return false;
-    mark_expected(node);
+void settle_presence(const struct subject *node, struct history *history)
+{
+    mark_expected(node, history);
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
         struct device_record *record = *place;
-        struct subject subject = subject_for(node, record);
 
-        record->label = record->facts ? record->name : NULL;
-        if (record->facts && !record->facts->is_virtual) {
-            any_present = true;
-            if (subject.settled && !record->remembered && !node->health->single_poll)
-                history->changed = record->remembered = true;
-            pass(&subject, CHECK_DEVICE_PRESENT);
-        } else if (!record->facts && (record->remembered || record->is_expected)) {
-            reloading |= judge_absence(node, record, !any_present);
-        }
+        record->label = record->facts ? record->name : label_absent(node, history, record);
+        if (!record->facts)
+            continue;
+        FOREACH_N (port, record->facts->ports, record->facts->port_count)
+            if (port_is_active(port))
+                history_set(history, &record->retired, false);
+        if (!record->facts->is_virtual && !record->retired && !node->single_poll && node->facts->has_identities &&
+            grace_is_over(&record->grace, node->config, node->now))
+            history_set(history, &record->remembered, true);
     }
-    return reloading || (!any_present && !node->health->single_poll);
+}
+
+static bool is_accounted_for(const struct history *history, const char *address)
+{
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
+        if (same_text((*place)->pci_address, address))
+            return true;
+    return false;
+}
+
+enum whereabouts find_function(const struct subject *node, const struct device_record *record)
+{
+    const struct evidence *evidence = &node->facts->evidence;
+    struct fact listed = find_fact(evidence, fact_pci_bus_listed);
+
+    if (find_bare_function(node->facts, record).sample)
+        return FUNCTION_ON_BUS;
+    if (!record->pci_address || !listed.sample)
+        return FUNCTION_UNKNOWN;
+    if (record->gone_at != 0 && listed.read_at <= record->last_seen_at)
+        return FUNCTION_UNREAD;
+    if (find_labelled_fact(evidence, fact_pci_function, "pci_address", record->pci_address).sample)
+        return FUNCTION_ON_BUS;
+    /* Only a boot renumbers buses, and drivers are loaded soon after it. */
+    EACH_FACT (bare, evidence, hca_pci_function_without_device)
+        if (!node->settled && !fact_label(bare, "driver") &&
+            !is_accounted_for(node->history, fact_label(bare, "pci_address")))
+            return FUNCTION_ON_BUS;
+    return FUNCTION_GONE;
+}
+
+static bool has_adapter(const struct facts *facts)
+{
+    FOREACH_N (device, facts->devices, facts->device_count)
+        if (!device->is_virtual)
+            return true;
+    return false;
+}
+
+bool may_return(const struct subject *node, const struct device_record *record)
+{
+    enum whereabouts function = find_function(node, record);
+
+    return function == FUNCTION_UNKNOWN ? !has_adapter(node->facts) : function != FUNCTION_GONE;
+}
+
+bool devices_may_return(const struct subject *node)
+{
+    FOREACH_N (place, RECORDS(node->history), RECORD_COUNT(node->history))
+        if (!(*place)->facts && (*place)->label && may_return(node, *place))
+            return true;
+    return !has_adapter(node->facts);
+}
+
+struct fact find_service(const struct facts *facts, const char *unit)
+{
+    return find_labelled_fact(&facts->evidence, hca_service_state, "unit", unit);
+}
+
+bool is_openibd_at_work(const struct facts *facts)
+{
+    const char *state = fact_label(find_service(facts, "openibd.service"), "state");
+
+    return same_text(state, "activating") || same_text(state, "deactivating");
 }

@@ -1,5 +1,6 @@
 #include "daemon/web/routes.h"
 
+#include "daemon/health/report/json.h"
 #include "daemon/web/headers.h"
 
 /* The collect[] and exclude[] arguments of a scrape. */
@@ -68,7 +69,7 @@ static enum MHD_Result serve_metrics(struct MHD_Connection *connection, struct s
 static enum MHD_Result serve_health(struct MHD_Connection *connection, struct site *site)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
-    struct MHD_Response *response = health_render_json(site->health, &text) < 0
+    struct MHD_Response *response = health_render_json(site->health, NULL, &text) < 0
                                         ? NULL
                                         : http_response_new("application/json", text.data, text.size);
 

@@ -8,5 +8,6 @@ lib_sources += files(
   'table.c',
   'target.c',
   'text.c',
+  'times.c',
   'units.c',
 )

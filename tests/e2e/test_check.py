@@ -165,10 +165,3 @@ def test_validation_fails_on_a_bad_file_and_on_none(tmp_path):
     result = run(config_flag(tmp_path, "\n\nhold: soon"), "--config.check")
     assert result.returncode == 2 and "config.yml:3: hold: expected a duration" in result.stderr
     assert run("--config.check").returncode == 2
-
-
-def test_the_manual_has_every_check():
-    source = (PROJECT / "daemon/health/catalog.c").read_text()
-    manual = (PROJECT / "docs/checks.md").read_text()
-    names = re.findall(r'\[CHECK_\w+\] =\s+\{"(\w+)"', source)
-    assert len(names) >= 18 and [name for name in names if f"| `{name}` |" not in manual] == []

@@ -29,6 +29,10 @@ def test_the_metrics_reference_is_current():
     assert_current("docs/metrics.md", run(binary=REFERENCE).stdout)
 
 
+def test_the_list_of_checks_is_current():
+    assert_current("docs/check-list.md", run(binary=BINARY.parent / "tests/checks_reference").stdout)
+
+
 def test_every_family_is_defined_once_and_suits_promtool():
     text = run("examples", binary=REFERENCE).stdout
     assert_promtool_accepts(text)

@@ -56,7 +56,7 @@ def test_metrics_health_check_and_the_log_show_one_verdict(node, start):
         assert daemon.get("/-/healthy").status == 200
 
         assert run_beside(daemon.folder.name, "clear", "mlx5_0:2").returncode == 1
-        assert run_beside(daemon.folder.name, "clear", "mlx5_0:1").returncode == 0
+        assert run_beside(daemon.folder.name, "retire", "mlx5_0:1").returncode == 0
         assert daemon.scrape().get("hca_check_verdict") == 0
         assert daemon.log.count(verdict["summary"]) == 1 and "port_state on mlx5_0:1 has no finding" in daemon.log
 
@@ -76,7 +76,7 @@ def test_a_port_that_died_meanwhile_is_found_after_a_restart(node, start, tmp_pa
     assert run("check", node.flag).returncode == 0
     assert run("check", node.flag, state).returncode == 2
     assert run("clear", node.flag, state, "mlx5_9").returncode == 1
-    assert run("clear", node.flag, state, device.pci.name).returncode == 0
+    assert run("retire", node.flag, state, device.pci.name).returncode == 0
     with start() as daemon:
         assert health(daemon)["status"] == "healthy"
 
@@ -124,7 +124,7 @@ def test_a_steady_daemon_does_not_write(node, start, tmp_path):
         assert (path.stat().st_ino, path.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
 
-@pytest.mark.parametrize("contents, reason", [('{"version": 1, "dev', "damaged"), ('{"version": 2}', "version")])
+@pytest.mark.parametrize("contents, reason", [('{"version": 1, "dev', "damaged"), ('{"version": 3}', "version")])
 def test_a_bad_history_is_reported_and_kept_aside(node, start, tmp_path, contents, reason):
     node.add()
     (tmp_path / "state").mkdir()

@@ -1,4 +1,4 @@
-#include "daemon/config/config.h"
+#include "daemon/health/config.h"
 #include "tests/fuzz/fuzz.h"
 
 static void require_selector(const struct selector *selector)
@@ -17,11 +17,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(starts_with(config.document.error, "f:") && strtol(config.document.error + 2, NULL, 10) >= 1);
         return 0;
     }
-    REQUIRE(config.flaps.warning >= 1 && config.flaps.warning <= config.flaps.critical);
-    REQUIRE(config.flaps.critical <= MAX_FLAPS && config.flaps.window > 0 && config.pauses.window > 0);
-    REQUIRE(config.errors.window >= MILLISECOND && config.errors.minimum >= 1 && config.loopback.runs >= 1);
-    REQUIRE(config.errors.warning >= 0 && config.errors.warning <= config.errors.critical &&
-            config.errors.critical <= 1);
+    for (size_t i = 0; i < check_count; i++) {
+        REQUIRE(config.severities[i] <= STATUS_CRITICAL);
+        REQUIRE(!checks[i]->validate || !checks[i]->validate(config.settings[i]));
+        for (const struct check_key *key = checks[i]->keys; key && key->name; key++) {
+            const void *value = (const char *)config.settings[i] + key->offset;
+
+            REQUIRE(key->parse != value_window || *(const usec_t *)value >= MILLISECOND);
+            REQUIRE(key->parse != value_count || *(const uint64_t *)value >= 1);
+            REQUIRE(key->parse != value_ratio || (*(const double *)value >= 0 && *(const double *)value <= 1));
+        }
+    }
     FOREACH (interval, config.intervals)
         REQUIRE(*interval == 0 || (*interval >= 100 * MILLISECOND && *interval <= 24 * HOUR));
     FOREACH_N (rule, config.ports.items, config.ports.count) {

@@ -4,7 +4,12 @@
 #include <stdio.h>
 
 #include "daemon/health/health.h"
+#include "daemon/health/history/edits.h"
 #include "daemon/health/history/json.h"
+#include "daemon/health/report/summary.h"
+#include "lib/net/statistics.h"
+#include "lib/node/pcie.h"
+#include "lib/rdma/port_counters.h"
 #include "tests/unit/suite.h"
 
 #define STEP (5 * SECOND)
@@ -15,7 +20,7 @@
 struct series {
     size_t collector;
     const struct family *family;
-    int port;
+    int port, key;
     double value;
     const char *labels[MAX_LABELS];
 };
@@ -26,7 +31,9 @@ struct part {
     struct buffer series;
     collector_set collectors; /* that have any of them */
     bool absent, hangs, fails, stale;
-    usec_t slow_interval; /* of its ethtool collector; 0 for every poll */
+    /* Collectors that read only once in `slow_interval`, unless a check asks; and those that lose all they read. */
+    collector_set slow, losing, asked;
+    usec_t slow_interval;
 };
 
 static struct {
@@ -38,14 +45,16 @@ static struct {
     struct config config;
     struct health health;
     struct block *blocks[257][64];
-    struct buffer reports, saved;
+    struct buffer reports, saved, report;
     struct view view;
-    instant now;
+    int listing_error;
+    instant now, saved_at;
     usec_t wall_clock;
     char boot_id[BOOT_ID_SIZE];
     enum status worst; /* of any finding since the last run() began */
 } sim;
 
+#define COLLECTOR_NAMED(name) COLLECTOR_BIT(collector_index(name))
 #define NODE (&sim.node)
 #define SERIES(part) BUFFER_ITEMS(&(part)->series, struct series)
 #define SERIES_COUNT(part) BUFFER_COUNT(&(part)->series, struct series)
@@ -68,6 +77,22 @@ static inline bool has_labels(const struct series *series, const char *const *la
     return true;
 }
 
+/* What the collector would give emit_keyed() beside that label. */
+static inline int key_of(const char *label, const char *value)
+{
+    static const char *const severities[PCIE_SEVERITIES] = {"correctable", "nonfatal", "fatal"};
+
+    for (int i = 0; equal(label, "counter") && i < PORT_COUNTERS; i++)
+        if (same_text(port_counter_files[i].name, value))
+            return i;
+    for (int i = 0; equal(label, "severity") && i < PCIE_SEVERITIES; i++)
+        if (equal(severities[i], value))
+            return i;
+    if (equal(label, "priority") || equal(label, "lane"))
+        return equal(value, "global") ? WHOLE_LINK : *value - '0';
+    return 0;
+}
+
 /* Finds or adds the series with these labels, which come as names and values in turn. NAN leaves it out. */
 static inline double *series_of(struct part *part, int port, const char *name, const char *const *pairs)
 {
@@ -80,6 +105,7 @@ static inline double *series_of(struct part *part, int port, const char *name, c
             i++;
         ck_assert_msg(wanted.family->labels[i], "%s has no label %s", name, pairs[0]);
         wanted.labels[i] = pairs[1];
+        wanted.key |= pairs[1] ? key_of(pairs[0], pairs[1]) : 0;
     }
     wanted.port = port;
     part->collectors |= COLLECTOR_BIT(wanted.collector);
@@ -113,6 +139,8 @@ static inline void identify(struct part *part, const char *address, const char *
 static inline void set_link(struct part *part, const char *speed, unsigned lanes)
 {
     LABELLED(part, "hca_port_info", "link_layer", "InfiniBand", "speed", speed) = 1;
+    VALUE(part, "port_link_layer") = LAYER_INFINIBAND;
+    VALUE(part, "port_speed") = link_speed_from_name(speed);
     VALUE(part, "hca_port_state") = PORT_ACTIVE;
     VALUE(part, "hca_port_physical_state") = PHYSICAL_LINK_UP;
     VALUE(part, "hca_port_lanes") = lanes;
@@ -154,72 +182,116 @@ static inline struct part *add_adapter(const char *name, const char *address, co
 static inline void make_ethernet(struct part *part)
 {
     LABELLED(part, "hca_port_info", "link_layer", "Ethernet") = 1;
+    VALUE(part, "port_link_layer") = LAYER_ETHERNET;
+    VALUE(part, "port_speed") = SPEED_UNKNOWN;
     VALUE(part, "hca_port_enabled_lanes") = NAN;
     VALUE(part, "hca_port_enabled_rate_bytes_per_second") = NAN;
     VALUE(part, "hca_port_carrier_losses_total") = 2;
 }
 
+static inline void make_virtual(struct part *part, const char *address)
+{
+    LABELLED(part, "hca_device_info", "function", "virtual", "pci_address", address) = 1;
+    VALUE(part, "device_is_virtual") = 1;
+}
+
+static inline void make_slow(struct part *part, const char *collector, usec_t interval)
+{
+    part->slow |= COLLECTOR_NAMED(collector);
+    part->slow_interval = interval;
+}
+
 static inline struct block *seal(const struct part *part, size_t collector)
 {
     static struct builder builder;
-    bool fails = part->fails && !collectors[collector]->never_stale;
+    bool fails = (part->fails && !collectors[collector]->never_stale) || part->losing & COLLECTOR_BIT(collector);
 
     if (part->name)
         builder_set_device(&builder, part->name);
+    builder.read_at = (usec_t)sim.now;
     FOREACH_N (series, SERIES(part), SERIES_COUNT(part))
         if (series->collector == collector) {
             builder.port = series->port;
-            builder.read_at = sim.wall_clock;
+            builder.key = series->key;
             builder_add(&builder, series->family, REAL(fails ? NAN : series->value), series->labels);
         }
 
     struct block *block = builder_seal(&builder, fails ? "state: Input/output error" : "");
     block->outcome =
-        (struct outcome){.succeeded_at = sim.wall_clock, .expires_at = (usec_t)sim.now + HOUR, .failed = fails};
+        (struct outcome){.read_at = (usec_t)sim.now, .succeeded_at = sim.wall_clock, .failed = fails, .lost = fails};
     return block;
 }
 
-static inline void report_part(const struct part *part, struct block **blocks)
+static inline void report_part(struct part *part, struct block **blocks)
 {
     for (size_t i = 0; i < collector_count && !part->absent; i++) {
         if (!(part->collectors & COLLECTOR_BIT(i)))
             continue;
-
-        bool is_slow = part->slow_interval && equal(collectors[i]->name, part->name ? "ethtool" : "driver");
-
-        if (!is_slow || !blocks[i] || (usec_t)sim.now % part->slow_interval == 0) {
+        if (!(part->slow & ~part->asked & COLLECTOR_BIT(i)) || !blocks[i] ||
+            (usec_t)sim.now % part->slow_interval == 0) {
             free(blocks[i]);
             blocks[i] = seal(part, i);
         }
         if (!(sim.enabled & COLLECTOR_BIT(i)))
             continue;
 
-        struct report report = {i, part->name, blocks[i], blocks[i]->outcome, part->hangs};
+        struct report report = {.collector = i,
+                                .families = collectors[i]->families,
+                                .family_count = collectors[i]->family_count,
+                                .device = part->name,
+                                .block = blocks[i],
+                                .outcome = blocks[i]->outcome,
+                                .stalled = part->hangs};
         if ((part->hangs || part->stale) && !collectors[i]->never_stale) {
             report.block = NULL;
             report.outcome.failed = true;
         }
         buffer_add(&sim.reports, &report, sizeof(report));
     }
+    part->asked = 0;
+}
+
+#define MOMENT (&(const struct moment){sim.now, sim.wall_clock, sim.boot_id})
+#define VERDICT (sim.health.verdict.status)
+#define RAISED_COUNT (sim.health.verdict.raised_count)
+#define FINDINGS (sim.health.results.findings.items)
+
+/* Only what the daemon would have saved by now survives a restart, as if each were a crash. */
+static inline void save_if_due(void)
+{
+    static const usec_t delays[] = {[SAVE_NOTHING] = HOUR, [SAVE_SOON] = MINUTE, [SAVE_NOW] = 0};
+
+    if (sim.health.single_poll || is_within(sim.saved_at, sim.now, delays[sim.health.history.unsaved]))
+        return;
+    sim.saved.size = 0;
+    sim.saved_at = sim.now;
+    sim.health.history.unsaved = SAVE_NOTHING;
+    ck_assert_int_eq(history_encode(&sim.health.history, MOMENT, &sim.saved), 0);
 }
 
 static inline void publish(void)
 {
+    const struct buffer *rereads = &sim.health.results.rereads;
+
     sim.reports.size = 0;
     report_part(NODE, sim.blocks[256]);
     for (size_t i = 0; i < sim.count; i++)
         report_part(&sim.parts[i], sim.blocks[i]);
-    sim.view = (struct view){&sim.host, BUFFER_ITEMS(&sim.reports, struct report),
-                             BUFFER_COUNT(&sim.reports, struct report), sim.enabled, true};
-    health_evaluate(&sim.health, &sim.view, sim.now);
-    if (sim.health.raised_count > 0)
-        sim.worst = MAX(sim.worst, sim.health.status);
-    /* Only what the daemon would have saved by now survives a restart, as if each were a crash. */
-    if (sim.health.history.changed) {
-        sim.saved.size = sim.health.history.changed = 0;
-        ck_assert_int_eq(
-            history_encode(&sim.health.history, &(struct moment){sim.now, sim.wall_clock, sim.boot_id}, &sim.saved), 0);
+    sim.view = (struct view){&sim.host,
+                             BUFFER_ITEMS(&sim.reports, struct report),
+                             BUFFER_COUNT(&sim.reports, struct report),
+                             sim.enabled,
+                             .ready = true,
+                             .listing_error = sim.listing_error};
+    health_evaluate(&sim.health, &sim.view, MOMENT);
+    if (RAISED_COUNT > 0)
+        sim.worst = MAX(sim.worst, VERDICT);
+    FOREACH_N (wanted, BUFFER_ITEMS(rereads, struct reread), BUFFER_COUNT(rereads, struct reread)) {
+        NODE->asked |= wanted->device ? 0 : collector_of(wanted->family);
+        FOREACH_N (part, sim.parts, sim.count)
+            part->asked |= part->name == wanted->device ? collector_of(wanted->family) : 0;
     }
+    save_if_due();
 }
 
 /* Returns the worst finding at any time meanwhile. */
@@ -242,13 +314,15 @@ static inline void configure(const char *text)
 
 static inline void restart_as(bool single_poll)
 {
-    const struct moment moment = {sim.now, sim.wall_clock, sim.boot_id};
-
     health_done(&sim.health);
     sim.health = (struct health){.config = &sim.config, .single_poll = single_poll};
+    sim.saved_at = 0;
     if (sim.saved.size > 0)
-        ck_assert_int_eq(history_decode(&sim.health.history, &moment, sim.saved.data, sim.saved.size), 0);
-    health_begin(&sim.health, sim.now, sim.boot_id);
+        ck_assert_int_eq(history_decode(&sim.health.history, MOMENT, sim.saved.data, sim.saved.size), 0);
+    health_begin(&sim.health, MOMENT, !single_poll || sim.saved.size > 0);
+    NODE->asked = UINT64_MAX;
+    FOREACH_N (part, sim.parts, sim.count)
+        part->asked = UINT64_MAX;
     publish();
 }
 
@@ -266,10 +340,29 @@ static inline void reboot(usec_t off_for)
     restart();
 }
 
+/* Its report is then in sim.report. */
+static inline int try_edit(struct edit edit)
+{
+    sim.report.size = 0;
+
+    int r = history_edit(&sim.health.history, &edit, MOMENT, &sim.report);
+    publish();
+    return r;
+}
+
 static inline void clear(const char *target)
 {
-    ck_assert_int_eq(history_forget(&sim.health.history, target), 0);
-    publish();
+    ck_assert_int_eq(try_edit((struct edit){EDIT_CLEAR, target}), 0);
+}
+
+static inline void retire(const char *target)
+{
+    ck_assert_int_eq(try_edit((struct edit){EDIT_RETIRE, target}), 0);
+}
+
+static inline void silence(const char *target, const char *check, usec_t duration)
+{
+    ck_assert_int_eq(try_edit((struct edit){EDIT_SILENCE, target, check, .duration = duration}), 0);
 }
 
 /* Returns the first of two adapters, on a node that has long been up and that no daemon has seen yet. */
@@ -315,13 +408,29 @@ static inline int status(const char *check, const char *subject)
 
 static inline const char *first_message(void)
 {
-    return sim.health.finding_count > 0 ? sim.health.findings[0].message : sim.health.doubt;
+    return sim.health.results.findings.count > 0 && FINDINGS[0].message ? FINDINGS[0].message : "";
+}
+
+/* Why a check was not made somewhere, or NULL. */
+static inline const char *obstacle(const char *check)
+{
+    FOREACH_N (finding, FINDINGS, sim.health.results.findings.count)
+        if (finding->standing == STANDING_NOT_MADE && equal(finding->check->name, check))
+            return finding->reason;
+    return NULL;
 }
 
 #define ASSERT_SAYS(part) ck_assert_msg(strstr(first_message(), part), "it says: %s", first_message())
-#define ASSERT_VERDICT(wanted)                                                                                         \
-    ck_assert_msg(sim.health.status == (wanted), "%s: %s", status_name(sim.health.status), first_message())
+#define ASSERT_VERDICT(wanted) ck_assert_msg(VERDICT == (wanted), "%s: %s", status_name(VERDICT), first_message())
 #define ASSERT_STATUS(check, subject, wanted) ck_assert_int_eq(status(check, subject), wanted)
+
+/* No finding at any time, and a fault that is being waited out in the end. */
+#define ASSERT_PENDING(duration)                                                                                       \
+    do {                                                                                                               \
+        ck_assert_msg(run(duration) == STATUS_HEALTHY, "a finding was raised: %s", first_message());                   \
+        ASSERT_VERDICT(STATUS_UNKNOWN);                                                                                \
+        ck_assert_int_eq(FINDINGS[0].standing, STANDING_PENDING);                                                      \
+    } while (0)
 
 /* No finding at any time, and healthy in the end. */
 #define ASSERT_QUIET(duration)                                                                                         \
@@ -330,10 +439,10 @@ static inline const char *first_message(void)
         ASSERT_VERDICT(STATUS_HEALTHY);                                                                                \
     } while (0)
 
-/* Nothing until the default hold time is over, and then this finding alone. */
+/* Unknown until the default hold time is over, and then this finding alone. */
 #define ASSERT_HELD_THEN_RAISED(check, subject, severity)                                                              \
     do {                                                                                                               \
-        ck_assert_msg(run(30 * SECOND) == STATUS_HEALTHY, "not held: %s", first_message());                            \
+        ASSERT_PENDING(30 * SECOND);                                                                                   \
         run(STEP);                                                                                                     \
         ASSERT_ONLY(check, subject, severity);                                                                         \
     } while (0)
@@ -342,5 +451,5 @@ static inline const char *first_message(void)
     do {                                                                                                               \
         ASSERT_VERDICT(severity);                                                                                      \
         ASSERT_STATUS(check, subject, severity);                                                                       \
-        ck_assert_uint_eq(sim.health.raised_count, 1);                                                                 \
+        ck_assert_uint_eq(RAISED_COUNT, 1);                                                                            \
     } while (0)

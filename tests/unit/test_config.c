@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "daemon/config/config.h"
+#include "daemon/health/config.h"
 #include "lib/util/units.h"
 #include "tests/unit/suite.h"
 
@@ -39,6 +39,17 @@ START_TEST(what_a_message_prints_can_be_typed_back)
     }
 }
 
+static void *find_setting(const struct config *config, const char *check, const char *name)
+{
+    const struct check_key *key = checks[check_index(check)]->keys;
+
+    while (!equal(key->name, name))
+        key++;
+    return (char *)config->settings[check_index(check)] + key->offset;
+}
+
+#define SETTING(check, key, type) (*(type *)find_setting(&config, check, key))
+
 START_TEST(every_key_reaches_its_member)
 {
     CLEANUP(config_done) struct config config;
@@ -53,6 +64,7 @@ START_TEST(every_key_reaches_its_member)
                    "  pcie_errors: {window: 1d}\n"
                    "  temperature: {margin: 16 °C}\n"
                    "  loopback_bandwidth: {warning: .5, runs: 18}\n"
+                   "severities: {link_speed: Critical}\nlatch: MEMLOCK\nsilences: {until: 2027-01-01T01:00:00+01:00}\n"
                    "intervals: {hw_counters: 19s}\n");
     ck_assert(config.hold == SECOND && config.grace == 2 * MINUTE);
     ck_assert(config.expected_devices == 3 && config.expected_active_ports == 4 && config.ports.count == 1);
@@ -60,13 +72,21 @@ START_TEST(every_key_reaches_its_member)
     ck_assert(config.ports.items[0].selector.port == 2 && config.ports.items[0].rate == 1e9);
     ck_assert_int_eq(config.ports.items[0].link_layer, LAYER_ETHERNET);
     ck_assert_str_eq(config.denied_drivers.items[0], "5.10");
-    ck_assert(config.flaps.window == 5 * HOUR && config.flaps.burst == 6 * SECOND);
-    ck_assert(config.flaps.warning == 7 && config.flaps.critical == 8);
-    ck_assert(config.errors.window == 9 * MINUTE && config.errors.minimum == 10);
-    ck_assert(config.errors.warning == 1e-11 && config.errors.critical == 1e-10);
-    ck_assert(config.pauses.window == 13 * SECOND && config.pauses.warning == 0.25);
-    ck_assert(config.pcie_error_window == 24 * HOUR && config.temperature_margin == 16);
-    ck_assert(config.loopback.warning == 0.5 && config.loopback.runs == 18);
+    ck_assert(SETTING("link_flap", "window", usec_t) == 5 * HOUR &&
+              SETTING("link_flap", "burst", usec_t) == 6 * SECOND);
+    ck_assert(SETTING("link_flap", "warning", uint64_t) == 7 && SETTING("link_flap", "critical", uint64_t) == 8);
+    ck_assert(SETTING("link_errors", "window", usec_t) == 9 * MINUTE &&
+              SETTING("link_errors", "minimum", uint64_t) == 10);
+    ck_assert(SETTING("link_errors", "warning", double) == 1e-11 &&
+              SETTING("link_errors", "critical", double) == 1e-10);
+    ck_assert(SETTING("pause_storm", "window", usec_t) == 13 * SECOND &&
+              SETTING("pause_storm", "warning", double) == 0.25);
+    ck_assert(SETTING("pcie_errors", "window", usec_t) == 24 * HOUR && SETTING("temperature", "margin", double) == 16);
+    ck_assert(SETTING("loopback_bandwidth", "warning", double) == 0.5 &&
+              SETTING("loopback_bandwidth", "runs", uint64_t) == 18);
+    ck_assert_int_eq(config.severities[check_index("link_speed")], STATUS_CRITICAL);
+    ck_assert(config.latched == CHECK_BIT(check_index("memlock")));
+    ck_assert(config.silences.items[0].until == 1798761600 * SECOND);
     ck_assert_uint_eq(config.intervals[collector_index("hw_counters")], 19 * SECOND);
 }
 
@@ -74,14 +94,17 @@ START_TEST(the_example_gives_the_defaults)
 {
     CLEANUP(config_done) struct config config;
     char path[PATH_MAX];
-    const size_t first = offsetof(struct config, flaps), end = offsetof(struct config, document);
+    CLEANUP(config_done) struct config defaults;
 
     snprintf(path, sizeof(path), "%.*s../../packaging/config.example.yml",
              (int)(strlen(__FILE__) - strlen(basename(__FILE__))), __FILE__);
     ck_assert_msg(config_load(&config, path) == 0, "%s", config.document.error);
-    ck_assert(config.hold == default_config.hold && config.grace == default_config.grace);
+    ck_assert_int_eq(config_load(&defaults, NULL), 0);
+    ck_assert(config.hold == defaults.hold && config.grace == defaults.grace && config.latched == 0);
     ck_assert_uint_eq(config.ports.count + config.baselines.count + config.silences.count, 0);
-    ck_assert_mem_eq((char *)&config + first, (const char *)&default_config + first, end - first);
+    for (size_t i = 0; i < check_count; i++)
+        if (checks[i]->keys)
+            ck_assert_mem_eq(config.settings[i], defaults.settings[i], checks[i]->settings_size);
 }
 
 START_TEST(mistakes_name_their_line_and_key)
@@ -100,10 +123,14 @@ START_TEST(mistakes_name_their_line_and_key)
         {"expect: {ports: [{lanes: 3}]}", "lanes: expected 1, 2, 4, 8 or 12"},
         {"expect:\n  firmware:\n    MT_1:", "f:3: MT_1: expected a version"},
         {"expect: {firmware: {MT_*: 1.0}}", "expected one board id"},
-        {"silences:\n- reason: x", "f:2: silences: a silence needs a check or a device"},
+        {"silences:\n- reason: x", "f:2: silences: a silence needs a check, a device"},
+        {"silences: [{until: 2027-02-30}]", "until: expected a date and time"},
+        {"silences: [{until: 2h}]", "until: expected a date and time"},
+        {"severities: {link_speed: ok}", "link_speed: expected warning or critical"},
+        {"latch: [flap]", "no check is called 'flap'"},
         {"silences:\n- check: link_sped", "f:2: check: no check is called 'link_sped'; expected one of device_present"},
         {"silences:\n- {check: [], device: a}", "expected the name of a check"},
-        {"thresholds:\n  link_flap: {warning: 4}", "f:2: link_flap: warning (4) must not be above critical (3)"},
+        {"thresholds:\n  link_flap: {warning: 4}", "f:2: link_flap: warning must not be above critical"},
         {"thresholds: {pause_storm: {warning: 50}}", "a share from 0 to 1"},
         {"thresholds: {link_errors: {window: 0}}", "at least 100ms"},
         {"intervals: {nothing: 5s}", "nothing: unknown key; expected one of device, "},

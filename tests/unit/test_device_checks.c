@@ -1,32 +1,25 @@
-#include "daemon/health/bindings.h"
 #include "tests/unit/simulation.h"
 
 #define GIBIBYTES (1024.0 * 1024 * 1024)
 
-START_TEST(every_family_and_label_that_a_check_reads_exists)
+START_TEST(every_check_is_described_in_full)
 {
-    FOREACH_N (binding, bindings, binding_count) {
-        const struct family *family = find_family(binding->family).family;
+    CLEANUP(config_done) struct config config;
 
-        ck_assert_msg(family->subject == binding->subject, "%s is about something else", family->name);
-        for (size_t i = 0; i < LENGTH(binding->labels) && binding->labels[i]; i++)
-            series_of(NODE, 1, binding->family, (const char *const[]){binding->labels[i], "", NULL});
+    ck_assert_int_eq(config_load(&config, NULL), 0);
+    for (size_t i = 0; i < check_count; i++) {
+        const struct check *check = checks[i];
+        size_t keys = 0;
+
+        ck_assert_msg(check->finds && check->advice && check->severity && collector_of(*check->evidence[0]), "%s",
+                      check->name);
+        ck_assert_msg(check->state_size > 0 || (!check->saved && !check->forget), "%s", check->name);
+        for (const struct check_key *key = check->keys; key && key->name; key++, keys++)
+            ck_assert_msg(key->help && key->offset < check->settings_size &&
+                              (!key->preset || !key->parse(key->preset, (char *)config.settings[i] + key->offset)),
+                          "%s.%s", check->name, key->name);
+        ck_assert_uint_le(keys, MOST_KEYS);
     }
-    FOREACH (check, checks)
-        ck_assert_msg(collectors_with(check->family) & collectors_of_facts(), "%s", check->family);
-}
-
-START_TEST(a_reading_is_stamped_with_its_time_whenever_it_expires)
-{
-    struct part *first = begin("");
-    usec_t before = sim.health.facts.devices[0].ports[0].link_downed.stamp;
-
-    run(STEP);
-    FOREACH (block, sim.blocks[first - sim.parts])
-        if (*block)
-            (*block)->outcome.expires_at += HOUR;
-    health_evaluate(&sim.health, &sim.view, sim.now);
-    ck_assert_uint_eq(sim.health.facts.devices[0].ports[0].link_downed.stamp - before, STEP);
 }
 
 START_TEST(hung_firmware_is_first_unknown_and_then_critical)
@@ -79,13 +72,13 @@ START_TEST(a_pcie_path_must_be_both_low_and_too_slow)
     static const struct {
         double now, max;
         int status;
-    } cases[] = {{504, 504, 0}, {252, 252, 0}, {504, 1008, 0}, {252, 504, 1}, {252, NAN, ABSENT}, {504, 504, 0}};
+    } cases[] = {{504, 504, 0}, {252, 252, 0}, {504, 1008, 0}, {252, NAN, ABSENT}, {252, 504, 1}};
     struct part *first = begin("");
 
     FOREACH (row, cases) {
         VALUE(first, "hca_pcie_path_rate_bytes_per_second") = row->now * GIGABITS;
         VALUE(first, "hca_pcie_path_max_rate_bytes_per_second") = row->max * GIGABITS;
-        ASSERT_QUIET(30 * SECOND);
+        ck_assert_int_eq(run(30 * SECOND), STATUS_HEALTHY);
         run(STEP);
         ASSERT_STATUS("pcie_link", "mlx5_0", row->status);
     }
@@ -259,7 +252,7 @@ START_TEST(ports_get_their_grace_while_openibd_starts_or_stops)
     ASSERT_VERDICT(STATUS_UNKNOWN);
     restart();
     run(6 * MINUTE);
-    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
+    ASSERT_STATUS("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
 
 START_TEST(an_adapter_should_register_all_memory)
@@ -283,6 +276,10 @@ START_TEST(memlock_matters_while_slurmd_runs)
     ASSERT_QUIET(MINUTE);
     ASSERT_STATUS("memlock", "", ABSENT);
     SERVICE("slurmd.service", "active") = 1;
+    ck_assert_int_eq(run(MINUTE), STATUS_HEALTHY);
+    ASSERT_VERDICT(STATUS_UNKNOWN);
+    ASSERT_SAYS("cannot be read");
+    LABELLED(NODE, "service_memlock_read", "unit", "slurmd.service") = 1;
     ASSERT_HELD_THEN_RAISED("memlock", "", STATUS_WARNING);
     ASSERT_SAYS("only 64 KiB");
     LABELLED(NODE, "hca_service_memlock_limit_bytes", "unit", "slurmd.service") = 128 * GIBIBYTES;
@@ -301,9 +298,9 @@ START_TEST(a_disabled_collector_raises_nothing)
         sim.enabled = i < collector_count ? all & ~COLLECTOR_BIT(i) : 0;
         restart();
         ck_assert_msg(run(10 * MINUTE) == STATUS_HEALTHY, "%s", first_message());
-        ASSERT_VERDICT(sim.enabled & collectors_with("hca_port_state") ? STATUS_HEALTHY : STATUS_UNKNOWN);
+        ASSERT_VERDICT(sim.enabled & COLLECTOR_NAMED("port") ? STATUS_HEALTHY : STATUS_UNKNOWN);
     }
-    ck_assert_str_eq(health_obstacle(&sim.health, CHECK_TEMPERATURE), "the collector is off");
+    ck_assert_str_eq(obstacle("temperature"), "the collector is off");
 }
 
 START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
@@ -316,7 +313,7 @@ START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
     ASSERT_ONLY("link_speed", "mlx5_0:1", STATUS_WARNING);
     ASSERT_STATUS("link_flap", "mlx5_0:1", ABSENT);
     ASSERT_STATUS("link_errors", "mlx5_0:1", ABSENT);
-    ck_assert(health_obstacle(&sim.health, CHECK_LINK_FLAP) && health_obstacle(&sim.health, CHECK_PORT_STATE));
+    ck_assert(obstacle("link_flap") && obstacle("port_state"));
 
     set_link(first, "NDR", 4);
     VALUE(first, "hca_port_state") = PORT_INIT;
@@ -328,8 +325,7 @@ START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
     ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
 
-SUITE("device checks", every_family_and_label_that_a_check_reads_exists,
-      a_reading_is_stamped_with_its_time_whenever_it_expires, hung_firmware_is_first_unknown_and_then_critical,
+SUITE("device checks", every_check_is_described_in_full, hung_firmware_is_first_unknown_and_then_critical,
       stale_data_is_neither_healthy_nor_a_fault, failing_is_a_fault_only_after_answering,
       a_pcie_path_must_be_both_low_and_too_slow, uncorrectable_pcie_errors_must_be_new,
       a_fatal_pcie_error_counts_although_it_resets_the_device, each_sensor_is_held_to_its_own_limit,

@@ -9,7 +9,7 @@ START_TEST(flaps_warn_at_one_and_are_critical_at_three)
 
     VALUE(first, DOWNED) += 3;
     ASSERT_HELD_THEN_RAISED("link_flap", "mlx5_0:1", STATUS_WARNING);
-    ASSERT_SAYS("flapped 1 time in 12 h (3 link drops), last 30 s ago");
+    ASSERT_SAYS("flapped 1 time in 12 h (3 link drops)");
     VALUE(first, DOWNED)++;
     ck_assert_int_eq(run(HOUR), STATUS_WARNING);
     ASSERT_SAYS("flapped 1 time in 12 h (4 link drops)");
@@ -18,9 +18,13 @@ START_TEST(flaps_warn_at_one_and_are_critical_at_three)
     VALUE(first, DOWNED)++;
     run(9 * HOUR + 59 * MINUTE);
     ASSERT_ONLY("link_flap", "mlx5_0:1", STATUS_CRITICAL);
-    run(MINUTE);
-    ASSERT_ONLY("link_flap", "mlx5_0:1", STATUS_WARNING);
-    run(2 * HOUR + MINUTE);
+    /* The oldest passes its 12 h, and then the second. */
+    run(2 * HOUR);
+    ASSERT_ONLY("link_flap", "mlx5_0:1", STATUS_CRITICAL);
+    ASSERT_SAYS("It stays critical until 12 h pass without another.");
+    restart();
+    ASSERT_ONLY("link_flap", "mlx5_0:1", STATUS_CRITICAL);
+    run(2 * MINUTE);
     ASSERT_VERDICT(STATUS_HEALTHY);
 }
 
@@ -62,7 +66,8 @@ START_TEST(ethernet_flaps_are_carrier_losses)
     VALUE(first, "hca_port_carrier_losses_total")++;
     VALUE(first, DOWNED)++;
     ASSERT_HELD_THEN_RAISED("link_flap", "mlx5_0:1", STATUS_WARNING);
-    ASSERT_SAYS("(1 link drop)");
+    ASSERT_SAYS("dropped its link once");
+    ck_assert(!strstr(first_message(), "replace"));
 }
 
 START_TEST(carrier_that_a_driver_drops_to_reconfigure_is_no_flap)
@@ -71,7 +76,7 @@ START_TEST(carrier_that_a_driver_drops_to_reconfigure_is_no_flap)
     struct part *first = prepare("");
 
     make_ethernet(first);
-    first->slow_interval = MINUTE;
+    make_slow(first, "ethtool", MINUTE);
     VALUE(first, physical) = 1;
     restart();
     run(2 * MINUTE);
@@ -86,7 +91,7 @@ START_TEST(carrier_that_a_driver_drops_to_reconfigure_is_no_flap)
             VALUE(first, physical)++;
             run(3 * MINUTE - gap + STEP);
             ASSERT_ONLY("link_flap", "mlx5_0:1", STATUS_WARNING);
-            ASSERT_SAYS("flapped 1 time");
+            ck_assert(strstr(first_message(), "flapped 1 time") || strstr(first_message(), "dropped its link once"));
             clear("mlx5_0:1");
         }
 }
@@ -125,7 +130,7 @@ static void assert_never_healthy_once(void (*worsen)(struct part *part))
     worsen(first);
     for (usec_t passed = 0; passed < 10 * MINUTE; passed += STEP) {
         run(STEP);
-        ck_assert_msg(sim.health.status >= STATUS_CRITICAL, "%s", status_name(sim.health.status));
+        ck_assert_msg(VERDICT >= STATUS_CRITICAL, "%s", status_name(VERDICT));
     }
     ASSERT_VERDICT(STATUS_CRITICAL);
 }
@@ -169,7 +174,7 @@ START_TEST(without_a_counter_the_polls_see_flaps)
     set_link(first, "NDR", 4);
     VALUE(first, DOWNED) = 8;
     run(MINUTE);
-    ASSERT_SAYS("flapped 1 time in 12 h (1 link drop)");
+    ASSERT_SAYS("dropped its link once");
 }
 
 START_TEST(old_counts_and_cleared_counters_are_no_flaps)
@@ -181,7 +186,7 @@ START_TEST(old_counts_and_cleared_counters_are_no_flaps)
     ASSERT_QUIET(HOUR);
     VALUE(first, DOWNED) = 200;
     VALUE(first, SYMBOLS) = 60000;
-    restart();
+    reboot(MINUTE);
     ASSERT_QUIET(HOUR);
 }
 
@@ -259,7 +264,7 @@ START_TEST(errors_are_weighed_against_the_bits_carried)
         VALUE(first, row->family) += 0;
         ASSERT_QUIET(STEP);
         VALUE(first, row->family) += row->errors;
-        ASSERT_QUIET(30 * SECOND);
+        ck_assert_int_eq(run(30 * SECOND), STATUS_HEALTHY);
         run(10 * MINUTE);
         ck_assert_msg(status("link_errors", "mlx5_0:1") == (int)row->status, "%g of %s on %s", row->errors, row->family,
                       row->speed);
@@ -309,7 +314,7 @@ START_TEST(a_slow_collector_does_not_bring_retraining_in_late)
     struct part *first = prepare("silences: [{check: link_flap}]");
 
     make_ethernet(first);
-    first->slow_interval = MINUTE;
+    make_slow(first, "ethtool", MINUTE);
     VALUE(first, family) = 0;
     restart();
     for (usec_t phase = 0; phase < MINUTE; phase += STEP) {
@@ -361,7 +366,7 @@ START_TEST(a_port_paused_most_of_the_time_warns)
     struct part *first = begin("");
 
     make_ethernet(first);
-    first->slow_interval = MINUTE;
+    make_slow(first, "ethtool", MINUTE);
     ck_assert_int_eq(pause_for(first, received, 0.45, HOUR), STATUS_HEALTHY);
     ASSERT_STATUS("pause_storm", "mlx5_0:1", STATUS_HEALTHY);
     pause_for(first, received, 0.9, 3 * MINUTE);

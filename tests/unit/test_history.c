@@ -27,7 +27,7 @@ static void take_down(struct part *parts, size_t count)
         set_down(part);
         VALUE(part, "hca_port_link_downed_total")++;
     }
-    ASSERT_QUIET(2 * STEP);
+    ASSERT_PENDING(2 * STEP);
     FOREACH_N (part, parts, count)
         part->absent = true;
 }
@@ -92,29 +92,38 @@ START_TEST(a_dead_port_outlives_restarts_and_reboots)
     set_down(begin(""));
     run(MINUTE);
     restart();
-    ASSERT_VERDICT(STATUS_UNKNOWN);
-    ASSERT_STATUS("port_state", "mlx5_0:1", ABSENT);
-    run(30 * SECOND);
     ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
-
     reboot(1000 * HOUR);
-    for (int i = 0; i < 59; i++) {
+    for (int i = 0; i < 70; i++) {
         run(STEP);
-        ASSERT_VERDICT(STATUS_UNKNOWN);
+        ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
     }
-    run(STEP);
-    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
     load(sim.parts, 2);
     run(STEP);
     ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
 
-    ck_assert_int_eq(history_forget(&sim.health.history, "mlx5_0:2"), -ENOENT);
-    ck_assert_int_eq(history_forget(&sim.health.history, "mlx5_7"), -ENOENT);
-    clear("mlx5_1");
-    ASSERT_VERDICT(STATUS_CRITICAL);
-    clear("1a:00.0:1");
+    ck_assert_int_eq(try_edit((struct edit){EDIT_RETIRE, "mlx5_0:2"}), -ENOENT);
+    ck_assert_int_eq(try_edit((struct edit){EDIT_CLEAR, "mlx5_7"}), -ENOENT);
+    ck_assert_int_eq(try_edit((struct edit){EDIT_RETIRE, "mlx5_1"}), -EBUSY);
+    clear("mlx5_0:1");
+    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
+    retire("1a:00.0:1");
     restart();
     ASSERT_QUIET(HOUR);
+}
+
+START_TEST(a_port_that_is_dead_after_a_reboot_gets_its_grace_and_no_more)
+{
+    struct part *first = begin("");
+
+    set_down(first);
+    reboot(MINUTE);
+    for (int i = 0; i < 59; i++) {
+        ASSERT_PENDING(STEP);
+        ck_assert_int_eq(sim.health.verdict.doubt->cause, CAUSE_STARTING);
+    }
+    run(STEP);
+    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
 
 START_TEST(a_device_that_keeps_being_reset_cannot_hide_in_its_grace)
@@ -126,10 +135,10 @@ START_TEST(a_device_that_keeps_being_reset_cannot_hide_in_its_grace)
         load(first, 1);
         run(MINUTE);
     }
-    ASSERT_ONLY("port_state", "mlx5_0:1", STATUS_CRITICAL);
+    ASSERT_STATUS("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
 
-START_TEST(a_vanished_adapter_is_critical_until_it_is_back_or_cleared)
+START_TEST(a_vanished_adapter_is_critical_until_it_is_back_or_retired)
 {
     struct part *first = begin("");
 
@@ -141,9 +150,11 @@ START_TEST(a_vanished_adapter_is_critical_until_it_is_back_or_cleared)
 
     first[0].absent = first[1].absent = true;
     run(6 * MINUTE);
-    ck_assert_uint_eq(sim.health.raised_count, 2);
+    ck_assert_uint_eq(RAISED_COUNT, 2);
     load(first + 1, 1);
     clear(NULL);
+    ASSERT_ONLY("device_present", "mlx5_0", STATUS_CRITICAL);
+    retire("mlx5_0");
     ASSERT_QUIET(HOUR);
     ASSERT_STATUS("device_present", "mlx5_0", ABSENT);
 }
@@ -159,7 +170,7 @@ START_TEST(a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus)
     ASSERT_ONLY("device_present", "0000:1a:00.0", STATUS_CRITICAL);
     ASSERT_STATUS("device_present", "mlx5_0", STATUS_HEALTHY);
     ASSERT_SAYS("0000:1a:00.0 is gone; it was there before, as mlx5_0.");
-    ASSERT_SAYS("run 'hca_exporter clear 0000:1a:00.0'.");
+    ASSERT_SAYS("run 'hca_exporter retire 0000:1a:00.0'.");
     clear("mlx5_0");
     configure("silences: [{device: mlx5_0}]");
     run(STEP);
@@ -172,7 +183,7 @@ START_TEST(a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus)
     ASSERT_ONLY("device_present", "0000:1a:00.0", STATUS_CRITICAL);
 }
 
-START_TEST(a_lost_adapter_can_be_cleared_by_its_guid)
+START_TEST(a_lost_adapter_can_be_retired_by_its_guid)
 {
     struct part *first = prepare("");
 
@@ -182,7 +193,7 @@ START_TEST(a_lost_adapter_can_be_cleared_by_its_guid)
     first->absent = true;
     run(10 * MINUTE);
     ASSERT_VERDICT(STATUS_CRITICAL);
-    clear("0002:c903:0001:0001");
+    retire("0002:c903:0001:0001");
     ASSERT_QUIET(MINUTE);
 }
 
@@ -207,14 +218,8 @@ START_TEST(a_slow_boot_keeps_its_grace_before_the_daemon_and_through_a_restart)
     sim.boot_id[0]++;
     sim.now = 10 * MINUTE;
 
-    /* A single poll saves nothing. */
-    CLEANUP(buffer_done) struct buffer saved = {0};
-    buffer_add(&saved, sim.saved.data, sim.saved.size);
     restart_as(true);
     ASSERT_VERDICT(STATUS_UNKNOWN);
-    sim.saved.size = 0;
-    buffer_add(&sim.saved, saved.data, saved.size);
-
     restart();
     ck_assert_int_eq(run(MINUTE), STATUS_HEALTHY);
     restart();
@@ -240,9 +245,9 @@ START_TEST(history_follows_an_adapter_through_any_one_change)
         if (identity != identities)
             reboot(MINUTE);
         run(10 * MINUTE);
-        ck_assert_uint_eq(sim.health.raised_count, 1);
-        ck_assert_int_eq(sim.health.findings[0].check, CHECK_LINK_FLAP);
-        ck_assert_str_eq(sim.health.findings[0].device, (*identity)[0]);
+        ck_assert_uint_eq(RAISED_COUNT, 1);
+        ck_assert_str_eq(FINDINGS[0].check->name, "link_flap");
+        ck_assert_str_eq(FINDINGS[0].device, (*identity)[0]);
     }
 }
 
@@ -269,7 +274,7 @@ START_TEST(a_sub_function_does_not_stand_in_for_its_parent)
 {
     struct part *first = begin(""), *child = add_adapter("mlx5_2", NULL, NULL);
 
-    LABELLED(child, "hca_device_info", "function", "virtual", "pci_address", "0000:1a:00.0") = 1;
+    make_virtual(child, "0000:1a:00.0");
     first->absent = true;
     ASSERT_HELD_THEN_RAISED("device_present", "mlx5_0", STATUS_CRITICAL);
 }
@@ -278,8 +283,8 @@ START_TEST(a_device_given_to_vfio_is_no_fault_even_if_that_is_learnt_late)
 {
     struct part *first = prepare("");
 
-    sim.node.slow_interval = 4 * MINUTE;
-    VALUE(NODE, "hca_node_memory_bytes") = 1;
+    make_slow(NODE, "driver", 4 * MINUTE);
+    VALUE(NODE, "pci_bus_listed") = 1;
     restart();
     first->absent = true;
     BARE("0000:1a:00.0", "vfio-pci") = 1;
@@ -388,9 +393,10 @@ START_TEST(a_steady_node_has_nothing_to_save)
     struct part *first = begin("");
 
     set_down(first);
+    run(2 * MINUTE);
+    sim.saved.size = 0;
     for (int i = 0; i < 100; i++) {
-        VALUE(first + 1, "hca_port_symbol_errors_total")++;
-        sim.saved.size = 0;
+        VALUE(first + 1, "hca_port_receive_bytes_total") += 1e9;
         run(STEP);
         ck_assert_uint_eq(sim.saved.size, 0);
     }
@@ -401,6 +407,9 @@ START_TEST(any_run_of_harmless_events_gives_no_finding)
     struct part *first = begin("expect: {devices: 2, active_ports: 2}");
     char name[32];
 
+    VALUE(first, "device_serial") = 1;
+    VALUE(first + 1, "device_serial") = 2;
+    run(STEP);
     for (int i = 0; i < 40; i++) {
         uint64_t event = random_below(5);
 
@@ -425,7 +434,7 @@ START_TEST(any_run_of_harmless_events_gives_no_finding)
 
 START_TEST(a_file_of_another_version_or_cut_short_is_refused)
 {
-    static const char newer[] = "{\"version\": 2}";
+    static const char newer[] = "{\"version\": 3}";
     const struct moment moment = {.boot_id = ""};
     struct history history = {0};
 
@@ -438,10 +447,11 @@ START_TEST(a_file_of_another_version_or_cut_short_is_refused)
 }
 
 SUITE("history", a_normal_reboot_gives_no_finding, a_slow_boot_gets_its_whole_grace, a_driver_reload_gives_no_finding,
-      a_dead_port_outlives_restarts_and_reboots, a_device_that_keeps_being_reset_cannot_hide_in_its_grace,
-      a_vanished_adapter_is_critical_until_it_is_back_or_cleared,
+      a_dead_port_outlives_restarts_and_reboots, a_port_that_is_dead_after_a_reboot_gets_its_grace_and_no_more,
+      a_device_that_keeps_being_reset_cannot_hide_in_its_grace,
+      a_vanished_adapter_is_critical_until_it_is_back_or_retired,
       a_lost_adapter_is_told_from_the_one_that_took_its_name_and_bus, history_follows_an_adapter_through_any_one_change,
-      a_lost_adapter_can_be_cleared_by_its_guid, history_stays_with_the_slots_when_cards_are_swapped,
+      a_lost_adapter_can_be_retired_by_its_guid, history_stays_with_the_slots_when_cards_are_swapped,
       a_slow_boot_keeps_its_grace_before_the_daemon_and_through_a_restart,
       devices_without_an_address_of_their_own_are_kept_apart, a_sub_function_does_not_stand_in_for_its_parent,
       a_device_given_to_vfio_is_no_fault_even_if_that_is_learnt_late, functions_that_join_a_bond_are_not_lost,

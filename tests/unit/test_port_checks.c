@@ -14,16 +14,20 @@ START_TEST(a_dead_port_is_held_raised_and_cleared)
     ASSERT_QUIET(STEP);
 }
 
-START_TEST(a_cleared_port_that_comes_up_is_held_anew)
+START_TEST(a_retired_port_that_comes_up_is_held_anew)
 {
     struct part *first = begin("");
 
     set_down(first);
     run(MINUTE);
-    ASSERT_SAYS("or run 'hca_exporter clear mlx5_0:1' if it is down on purpose.");
-    clear("mlx5_0:1");
+    ASSERT_SAYS("or run 'hca_exporter retire mlx5_0:1' if it is down on purpose.");
+    retire("mlx5_0:1");
     ASSERT_QUIET(MINUTE);
     set_link(first, "NDR", 4);
+    VALUE(first, "hca_port_state") = PORT_INIT;
+    ASSERT_QUIET(MINUTE);
+    VALUE(first, "hca_port_state") = PORT_ACTIVE;
+    ASSERT_QUIET(STEP);
     VALUE(first, "hca_port_state") = PORT_INIT;
     ASSERT_HELD_THEN_RAISED("port_state", "mlx5_0:1", STATUS_CRITICAL);
 }
@@ -34,8 +38,8 @@ START_TEST(short_outages_do_not_add_up)
 
     for (int i = 0; i < 10; i++) {
         VALUE(first, "hca_port_state") = PORT_INIT;
-        ASSERT_QUIET(25 * SECOND);
-        ASSERT_STATUS("port_state", "mlx5_0:1", STATUS_HEALTHY);
+        ASSERT_PENDING(25 * SECOND);
+        ASSERT_STATUS("port_state", "mlx5_0:1", ABSENT);
         VALUE(first, "hca_port_state") = PORT_ACTIVE;
         ASSERT_QUIET(STEP);
     }
@@ -76,7 +80,7 @@ START_TEST(the_configuration_says_which_ports_must_be_up)
     run(MINUTE);
     ASSERT_STATUS("port_state", "mlx5_0:1", STATUS_CRITICAL);
     ASSERT_STATUS("port_state", "mlx5_1:2", STATUS_CRITICAL);
-    ck_assert_uint_eq(sim.health.raised_count, 2);
+    ck_assert_uint_eq(RAISED_COUNT, 2);
 
     configure("expect: {ports: [{state: active}, {device: '1a:00.0', state: unused}]}");
     ASSERT_QUIET(MINUTE);
@@ -104,7 +108,7 @@ START_TEST(ports_of_virtual_functions_come_and_go)
 {
     struct part *first = prepare("expect: {ports: [{device: 'mlx5_*', state: active}]}");
 
-    LABELLED(first, "hca_device_info", "function", "virtual", "pci_address", "0000:3b:00.2") = 1;
+    make_virtual(first, "0000:3b:00.2");
     restart();
     ASSERT_QUIET(MINUTE);
     set_down(first);
@@ -141,7 +145,7 @@ START_TEST(a_narrow_link_is_not_also_slow)
     ASSERT_SAYS("runs on 1 lane; both ends support 4");
     set_link(first, "HDR", 2);
     run(MINUTE);
-    ck_assert_uint_eq(sim.health.raised_count, 2);
+    ck_assert_uint_eq(RAISED_COUNT, 2);
     set_link(first, "NDR", 4);
     ASSERT_QUIET(STEP);
 }
@@ -183,7 +187,7 @@ START_TEST(without_management_access_only_the_configuration_can_tell)
         run(MINUTE);
         ASSERT_STATUS("link_speed", "mlx5_0:1", row->speed_status);
         ASSERT_STATUS("link_width", "mlx5_0:1", row->width_status);
-        ck_assert(!health_obstacle(&sim.health, CHECK_LINK_SPEED) == (row->speed_status != ABSENT));
+        ck_assert(!obstacle("link_speed") == (row->speed_status != ABSENT));
     }
 }
 
@@ -241,17 +245,17 @@ START_TEST(a_silence_covers_what_it_names_and_no_more)
     set_link(first, "HDR", 4);
     ASSERT_QUIET(HOUR);
     ASSERT_STATUS("link_speed", "mlx5_0:1", ABSENT);
-    ck_assert_int_eq(sim.health.findings[0].standing, STANDING_SILENCED);
-    ck_assert_str_eq(sim.health.findings[0].reason, "short of cables");
+    ck_assert_int_eq(FINDINGS[0].standing, STANDING_SILENCED);
+    ck_assert_str_eq(FINDINGS[0].reason, "short of cables");
     set_link(first + 1, "HDR", 2);
     run(MINUTE);
-    ck_assert_uint_eq(sim.health.raised_count, 2);
+    ck_assert_uint_eq(RAISED_COUNT, 2);
 
     configure("silences: [{device: mlx5_1}]");
     first[1].hangs = true;
     run(STEP);
     ASSERT_ONLY("link_speed", "mlx5_0:1", STATUS_WARNING);
-    ck_assert_str_eq(sim.health.doubt, "");
+    ck_assert_ptr_null(sim.health.verdict.doubt);
 }
 
 START_TEST(the_worst_finding_comes_first)
@@ -262,11 +266,11 @@ START_TEST(the_worst_finding_comes_first)
     set_link(first, "HDR", 4);
     set_down(first + 1);
     run(MINUTE);
-    health_summarize(&sim.health, &line);
+    health_summarize(&sim.health, WHOLE_NODE, &line);
     ck_assert(starts_with(buffer_text(&line), "mlx5_1:1 is down") && ends_with(line.data, "(1 more finding)"));
 }
 
-SUITE("port checks", a_dead_port_is_held_raised_and_cleared, a_cleared_port_that_comes_up_is_held_anew,
+SUITE("port checks", a_dead_port_is_held_raised_and_cleared, a_retired_port_that_comes_up_is_held_anew,
       short_outages_do_not_add_up, an_unused_port_is_no_fault, init_means_no_subnet_manager_on_infiniband_alone,
       the_configuration_says_which_ports_must_be_up, the_configuration_says_how_many_must_be_up,
       ports_of_virtual_functions_come_and_go, a_slow_link_names_its_cable, a_narrow_link_is_not_also_slow,

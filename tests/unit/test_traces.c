@@ -1,4 +1,3 @@
-#include "daemon/health/bindings.h"
 #include "daemon/web/status/traces.h"
 #include "tests/unit/suite.h"
 
@@ -16,8 +15,9 @@ static void begin(size_t count)
     traces = (struct traces){0};
     facts = (struct facts){.devices = devices, .device_count = count};
     for (size_t i = 0; i < DEVICES; i++) {
-        bindings_blank(&ports[i], PER_PORT);
-        ports[i].number = 1;
+        ports[i] = (struct port_facts){1, .received_bytes = NO_FACT, .transmitted_bytes = NO_FACT, .drops = NO_FACT};
+        FOREACH (errors, ports[i].errors)
+            *errors = NO_FACT;
         devices[i] = (struct device_facts){.instance = &ports[i], .ports = &ports[i], .port_count = 1};
     }
 }
@@ -29,7 +29,7 @@ static void publish_after(usec_t wait)
 
 static void poll_sent(double total)
 {
-    ports[0].transmitted_bytes = (struct tally){total, now + INTERVAL};
+    ports[0].transmitted_bytes = (struct fact){total, (instant)(now + INTERVAL)};
     publish_after(INTERVAL);
 }
 
@@ -78,33 +78,17 @@ START_TEST(what_is_unread_is_unknown_until_a_reading_covers_it)
 }
 END_TEST
 
-START_TEST(setting_the_clock_leaves_a_gap_and_no_false_rate)
-{
-    begin(1);
-    poll_sent(0);
-    ports[0].transmitted_bytes = (struct tally){50, now + HOUR};
-    publish_after(INTERVAL);
-    poll_sent(100);
-    poll_sent(150);
-    ck_assert_float_nan(point_at(0, 0)->rates[SENT]);
-    ck_assert_float_nan(point_at(0, 1)->rates[SENT]);
-    ck_assert_float_eq(point_at(0, 2)->rates[SENT], 10);
-    traces_done(&traces);
-}
-END_TEST
-
 START_TEST(errors_count_from_first_sight_and_a_lost_link_once)
 {
     begin(1);
-    ports[0].errors[ERROR_SYMBOL].total = 1000;
-    ports[0].link_downed.total = ports[0].carrier_losses.total = 4;
+    ports[0].errors[ERROR_SYMBOL].value = 1000;
+    ports[0].drops.value = 4;
     publish_after(INTERVAL);
-    ports[0].errors[ERROR_SYMBOL].total += 2;
-    ports[0].errors[ERROR_CRC].total = 500;
-    ports[0].link_downed.total++;
+    ports[0].errors[ERROR_SYMBOL].value += 2;
+    ports[0].errors[ERROR_CRC].value = 500;
     publish_after(INTERVAL);
-    ports[0].errors[ERROR_CRC].total += 3;
-    ports[0].carrier_losses.total++;
+    ports[0].errors[ERROR_CRC].value += 3;
+    ports[0].drops.value++;
     publish_after(MILLISECOND);
 
     ck_assert_uint_eq(traces_length(&traces), 1);
@@ -128,7 +112,7 @@ START_TEST(a_trace_follows_its_port_as_devices_come_and_go)
         for (size_t i = first; i < first + DEVICES; i++) {
             size_t id = i % DEVICES;
 
-            ports[id].errors[ERROR_SYMBOL].total = poll * (double)(id + 1);
+            ports[id].errors[ERROR_SYMBOL].value = poll * (double)(id + 1);
             if ((is_there[id] = random_below(4) > 0))
                 devices[facts.device_count++] =
                     (struct device_facts){.instance = &ports[id], .ports = &ports[id], .port_count = 1};
@@ -148,5 +132,4 @@ START_TEST(a_trace_follows_its_port_as_devices_come_and_go)
 END_TEST
 
 SUITE("traces", it_keeps_the_last_points_and_their_span, what_is_unread_is_unknown_until_a_reading_covers_it,
-      setting_the_clock_leaves_a_gap_and_no_false_rate, errors_count_from_first_sight_and_a_lost_link_once,
-      a_trace_follows_its_port_as_devices_come_and_go)
+      errors_count_from_first_sight_and_a_lost_link_once, a_trace_follows_its_port_as_devices_come_and_go)

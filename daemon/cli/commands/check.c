@@ -1,51 +1,39 @@
 /* The verdict, from the running daemon or else from one poll. */
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
 #include "daemon/cli/commands/command.h"
+#include "daemon/cli/daemon.h"
 #include "daemon/cli/settings.h"
-#include "daemon/control/control.h"
-#include "daemon/health/history/state.h"
+#include "daemon/health/once.h"
+#include "daemon/health/report/json.h"
 #include "daemon/health/report/text.h"
 #include "daemon/poll/once.h"
+#include "daemon/totals/once.h"
 #include "lib/util/file.h"
 #include "lib/util/log.h"
 
 #define DAEMON_TIMEOUT (2 * SECOND)
-/* Nagios and NHC commonly allow 10. */
+/* For one verdict. Nagios and NHC commonly allow 10. */
 #define DEADLINE_SECONDS 9
+/* Between the tries of --wait. A poll of our own costs firmware commands, and the daemon's answer nothing. */
+#define DAEMON_PAUSE (200 * MILLISECOND)
 #define INSTALLED_CONFIG SYSCONFDIR "/hca_exporter/config.yml"
 
-static bool as_json, ask_daemon = true;
+static bool as_json, may_ask_daemon = true;
 static enum status fail_on;
+static usec_t patience;
 static struct buffer last_words;
-
-static const char *parse_severity(const char *text, void *target)
-{
-    enum status status = *(enum status *)target = status_from_name(text);
-
-    return status == STATUS_WARNING || status == STATUS_CRITICAL ? NULL : "warning or critical";
-}
 
 static const struct flag flags[] = {
     {"json", NULL, NULL, flag_switch, &as_json, "Print what /health answers"},
     {"fail-on", "SEVERITY", "warning", parse_severity, &fail_on, "With critical, a warning exits with 0"},
-    {"daemon", NULL, "true", flag_switch, &ask_daemon, "Ask the running daemon; --no-daemon always polls"},
+    {"wait", "DURATION", "0", flag_duration, &patience, "While it cannot tell, keep trying for this long"},
+    {"daemon", NULL, "true", flag_switch, &may_ask_daemon, "Ask the running daemon; --no-daemon always polls"},
     {0},
 };
-
-static json_object *unknown_verdict(const char *reason)
-{
-    json_object *verdict = json_object_new_object();
-    struct json_writer writer = {0};
-
-    json_add_text(&writer, verdict, "status", status_name(STATUS_UNKNOWN));
-    json_add_text(&writer, verdict, "summary", reason);
-    json_add_text(&writer, verdict, "doubt", reason);
-    json_add(&writer, verdict, "findings", json_object_new_array());
-    return verdict;
-}
 
 static void render(json_object *verdict, struct buffer *out)
 {
@@ -66,9 +54,9 @@ static void on_deadline(UNUSED int signal)
 }
 
 /* Covers whatever a poll's own patience does not, such as a configuration on a dead file server. */
-static void set_deadline(void)
+static void prepare_deadline(void)
 {
-    CLEANUP(json_release) json_object *verdict = unknown_verdict("No verdict in time: a read is stuck.");
+    CLEANUP(json_release) json_object *verdict = unknown_verdict(CAUSE_BLIND, "No verdict in time: a read is stuck.");
     sigset_t alarm_only;
 
     render(verdict, &last_words);
@@ -76,79 +64,83 @@ static void set_deadline(void)
     sigaddset(&alarm_only, SIGALRM);
     sigprocmask(SIG_UNBLOCK, &alarm_only, NULL);
     signal(SIGALRM, on_deadline);
-    alarm(DEADLINE_SECONDS);
 }
 
-struct errand {
+struct question {
     const struct config *config;
-    int result_fd;
+    const char *target;
+    int answer_fd;
 };
 
 static int write_verdict(const struct view *view, void *data)
 {
-    const struct errand *errand = data;
-    CLEANUP(health_done) struct health health = {.config = errand->config};
+    const struct question *question = data;
+    CLEANUP(health_done) struct health health = {.config = question->config};
     CLEANUP(buffer_done) struct buffer text = {0};
 
-    health_evaluate_once(&health, view, settings_state_directory(view->host));
-    return health_render_json(&health, &text) < 0 || write_fully(errand->result_fd, text.data, text.size) < 0;
+    health_evaluate_once(&health, view, find_state_directory(view->host));
+    return health_render_json(&health, question->target, &text) < 0 ||
+           write_fully(question->answer_fd, text.data, text.size) < 0;
 }
 
-static json_object *poll_for_verdict(struct plan *plan, const struct config *config)
+static json_object *poll_for_verdict(struct plan *plan, const struct config *config, const char *target)
 {
     AUTO_CLOSE int fd = memfd_create("verdict", MFD_CLOEXEC);
-    struct errand errand = {config, fd};
-
-    /* The rest would cost firmware commands and time, and tell one poll nothing. */
-    plan->enabled &= collectors_of_facts() & ~collectors_with(checks[CHECK_LOOPBACK_BANDWIDTH].family);
-    if (fd < 0 || poll_once_quietly(plan, write_verdict, &errand, EXIT_FAILURE) != 0 || lseek(fd, 0, SEEK_SET) < 0)
-        return NULL;
-    return json_object_from_fd(fd);
-}
-
-static int ask(const struct host *host, json_object **ret)
-{
-    const char *directory = settings_runtime_directory(host);
-    int r = control_ask(directory, "check", DAEMON_TIMEOUT, ret);
-
-    /* The variable may have been meant for the service that runs us, such as slurmd or nrpe. */
-    if (r == -ENOENT && !equal(directory, DEFAULT_RUNTIME_DIRECTORY))
-        r = control_ask(DEFAULT_RUNTIME_DIRECTORY, "check", DAEMON_TIMEOUT, ret);
-    return r;
-}
-
-static void add_note(json_object *verdict, const char *note)
-{
-    json_add_text(&(struct json_writer){0}, json_member(verdict, "notes", json_type_array), NULL, note);
-}
-
-static json_object *find_verdict(struct plan *plan)
-{
-    CLEANUP(config_done) struct config config;
+    struct question question = {config, target, fd};
     json_object *verdict = NULL;
 
-    if (config_load(&config, settings_config_file()) < 0)
-        return unknown_verdict(config.document.error);
+    /* The rest would cost firmware commands and time, and tell one poll nothing. */
+    plan->enabled &= collectors_of_checks() & ~COLLECTOR_BIT(collector_index("probe"));
+    if (!plan->only_once)
+        totals_load_once(find_state_directory(plan->host), plan->host, false);
+    if (fd >= 0 && poll_once_quietly(plan, write_verdict, &question, EXIT_FAILURE) == 0 && lseek(fd, 0, SEEK_SET) == 0)
+        verdict = json_object_from_fd(fd);
+    return verdict ? verdict : unknown_verdict(CAUSE_ERROR, "The poll failed; 'hca_exporter dump' may say why.");
+}
 
-    int r = ask_daemon && plan->host->live ? ask(plan->host, &verdict) : -ENOENT;
-    if (r == 0) {
-        if (settings_config_file() || plan->host->include || plan->host->exclude)
-            add_note(verdict, "The daemon answered, by its own configuration and filters; see --no-daemon.");
-        return verdict;
-    }
-    /* Without the service's silences and unused ports, stopping it could drain the node. */
-    if (!settings_config_file() && plan->host->live && access(INSTALLED_CONFIG, F_OK) == 0 &&
-        config_load(&config, INSTALLED_CONFIG) < 0)
-        return unknown_verdict(config.document.error);
-    if (!(verdict = poll_for_verdict(plan, &config)))
-        return unknown_verdict("The poll failed; 'hca_exporter dump' may say why.");
-    if (r != -ENOENT) {
-        char note[200];
+/* NULL if there is no daemon. One that is there knows more than a poll could, so nothing stands in for it. */
+static json_object *ask_for_verdict(const struct host *host, const char *target)
+{
+    CLEANUP(json_release) json_object *arguments = target ? json_object_new_object() : NULL;
+    struct json_writer writer = {0};
+    json_object *verdict = NULL;
+    char reason[200];
 
-        snprintf(note, sizeof(note), "The daemon did not answer (%s), so this is one poll.", error_text(r));
-        add_note(verdict, note);
+    json_add_text(&writer, arguments, "target", target);
+    int r = writer.failed ? -ENOMEM : ask_daemon(host, "check", arguments, DAEMON_TIMEOUT, &verdict);
+    if (r == -ENOENT)
+        return NULL;
+    if (r < 0) {
+        snprintf(reason, sizeof(reason), "The daemon does not answer (%s).", error_text(r));
+        return unknown_verdict(r == -EMSGSIZE ? CAUSE_ERROR : CAUSE_BLIND, reason);
     }
+    if (!json_text(verdict, "status")) {
+        json_object_put(verdict);
+        return unknown_verdict(CAUSE_ERROR, "The daemon is of another version; restart it.");
+    }
+    if (settings_config_file() || host->include || host->exclude)
+        json_add_text(&writer, json_member(verdict, "notes", json_type_array), NULL,
+                      "The daemon answered, by its own configuration and filters; see --no-daemon.");
     return verdict;
+}
+
+static json_object *find_verdict(struct plan *plan, const char *target)
+{
+    CLEANUP(config_done) struct config config;
+
+    if (config_load(&config, settings_config_file()) < 0)
+        return unknown_verdict(CAUSE_ERROR, config.document.error);
+
+    json_object *verdict = may_ask_daemon && plan->host->live ? ask_for_verdict(plan->host, target) : NULL;
+    if (verdict)
+        return verdict;
+    /* Without the service's silences and unused ports, stopping it could drain the node. */
+    if (!settings_config_file() && plan->host->live && access(INSTALLED_CONFIG, F_OK) == 0) {
+        config_done(&config);
+        if (config_load(&config, INSTALLED_CONFIG) < 0)
+            return unknown_verdict(CAUSE_ERROR, config.document.error);
+    }
+    return poll_for_verdict(plan, &config, target);
 }
 
 static int exit_status(json_object *verdict)
@@ -160,13 +152,32 @@ static int exit_status(json_object *verdict)
     return (int)status;
 }
 
-static int run(struct plan *plan, UNUSED const char *operand)
+/* No wait mends a mistake in the set-up. */
+static json_object *await_verdict(struct plan *plan, const char *target)
+{
+    usec_t end = monotonic_now() + patience;
+
+    prepare_deadline();
+    for (;;) {
+        alarm(DEADLINE_SECONDS);
+        json_object *verdict = find_verdict(plan, target);
+        alarm(0);
+
+        usec_t now = monotonic_now();
+        if (exit_status(verdict) != STATUS_UNKNOWN || now >= end ||
+            same_text(json_text(verdict, "cause"), cause_name(CAUSE_ERROR)))
+            return verdict;
+
+        usec_t pause = MIN(same_text(json_text(verdict, "source"), "poll") ? plan->interval : DAEMON_PAUSE, end - now);
+        json_object_put(verdict);
+        (void)poll(NULL, 0, (int)(pause / MILLISECOND) + 1);
+    }
+}
+
+static int run(struct plan *plan, const char *target)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
-
-    set_deadline();
-    CLEANUP(json_release) json_object *verdict = find_verdict(plan);
-    alarm(0);
+    CLEANUP(json_release) json_object *verdict = await_verdict(plan, target);
 
     /* A reader that wants only the first line must not change the exit status. */
     signal(SIGPIPE, SIG_IGN);
@@ -180,6 +191,7 @@ static int run(struct plan *plan, UNUSED const char *operand)
 const struct command check_command = {
     .name = "check",
     .help = "Print the verdict. Exits with 0 healthy, 1 warning, 2 critical, 3 could not tell",
+    .operand = "[DEVICE[:PORT]]",
     .flags = {flags},
     .usage_status = STATUS_UNKNOWN,
     .run = run,

@@ -1,8 +1,10 @@
 /* One poll, as exposition text. */
 #include "daemon/cli/commands/command.h"
+#include "daemon/cli/daemon.h"
 #include "daemon/cli/settings.h"
-#include "daemon/health/history/state.h"
+#include "daemon/health/once.h"
 #include "daemon/poll/once.h"
+#include "daemon/totals/once.h"
 #include "lib/util/file.h"
 #include "lib/util/log.h"
 
@@ -13,13 +15,19 @@ static const struct flag flags[] = {
     {0},
 };
 
+static bool writes_to_file(void)
+{
+    return output && !equal(output, "-");
+}
+
 static int write_exposition(const struct view *view, void *config)
 {
     CLEANUP(health_done) struct health health = {.config = config};
     CLEANUP(buffer_done) struct buffer text = {0};
-    bool to_file = output && !equal(output, "-");
+    bool to_file = writes_to_file();
 
-    health_evaluate_once(&health, view, settings_state_directory(view->host));
+    totals_save_once();
+    health_evaluate_once(&health, view, find_state_directory(view->host));
     if (*health.notes[NOTE_HISTORY_LOAD])
         log_warning("%s", health.notes[NOTE_HISTORY_LOAD]);
     int r = view_render(&health.view, view->enabled, &text);
@@ -42,6 +50,7 @@ static int run(struct plan *plan, UNUSED const char *operand)
         return EXIT_USAGE;
     /* They would describe a process that is gone, and clash with those of the node_exporter that reads the file. */
     plan->enabled &= ~COLLECTOR_BIT(collector_index("process"));
+    totals_load_once(find_state_directory(plan->host), plan->host, writes_to_file());
     return poll_once(plan, write_exposition, &config, EXIT_FAILURE);
 }
 

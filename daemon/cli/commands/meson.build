@@ -4,6 +4,8 @@ command_names = [
   'dump',
   'check',
   'clear',
+  'retire',
+  'silence',
   'probe',
   'snapshot',
 ]

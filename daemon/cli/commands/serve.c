@@ -1,11 +1,13 @@
 /* The daemon: polls, and answers HTTP until it is told to stop. */
 #include <signal.h>
+#include <stdio.h>
 #include <systemd/sd-daemon.h>
 
 #include "daemon/cli/commands/command.h"
 #include "daemon/cli/settings.h"
-#include "daemon/control/control.h"
+#include "daemon/control/monitor.h"
 #include "daemon/poll/descriptors.h"
+#include "daemon/totals/saver.h"
 #include "daemon/web/listen.h"
 #include "daemon/web/routes.h"
 #include "lib/util/log.h"
@@ -23,6 +25,7 @@ struct server {
     struct http *http;
     struct monitor *monitor;
     struct control *control;
+    struct saver *saver;
     struct site site;
 };
 
@@ -30,7 +33,46 @@ static void on_publish(const struct view *view, void *data)
 {
     struct server *server = data;
 
+    saver_save(server->saver);
     monitor_publish(server->monitor, view);
+}
+
+static void serve_check(struct call call, UNUSED const char *name, json_object *arguments, void *server)
+{
+    monitor_serve_check(((struct server *)server)->monitor, call, arguments);
+}
+
+static void serve_edit(struct call call, const char *name, json_object *arguments, void *server)
+{
+    monitor_serve_edit(((struct server *)server)->monitor, call, name, arguments);
+}
+
+static const struct request_kind requests[] = {
+    {"check", serve_check},
+    {"clear", serve_edit, true},
+    {"retire", serve_edit, true},
+    {"silence", serve_edit, true},
+    {0},
+};
+
+static int make_control(struct server *server)
+{
+    const char *folder = settings_runtime_directory(server->plan->host);
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof(path), "%s/" CONTROL_SOCKET, folder ? folder : "");
+    server->control = control_new(server->event, folder ? path : NULL, requests, server);
+    return server->control ? 0 : -ENOMEM;
+}
+
+static void keep_control_open(struct server *server)
+{
+    int r = control_listen(server->control);
+
+    if (r < 0)
+        log_once(LOG_WARNING, "check and clear cannot reach this daemon: no socket in %s (%s)",
+                 settings_runtime_directory(server->plan->host),
+                 r == -EADDRINUSE ? "another hca_exporter has it" : error_text(r));
 }
 
 static void on_verdict(const struct health *health, void *data)
@@ -39,7 +81,10 @@ static void on_verdict(const struct health *health, void *data)
 
     pages_publish(&server->site.pages, &health->view, server->plan->interval, monotonic_now());
     status_page_publish(&server->site.status, health, server->plan->interval, monotonic_now());
-    control_publish(server->control, health);
+    keep_control_open(server);
+    FOREACH_N (wanted, BUFFER_ITEMS(&health->results.rereads, struct reread),
+               BUFFER_COUNT(&health->results.rereads, struct reread))
+        scheduler_read_again(server->site.scheduler, wanted->device, wanted->family);
     /* Not sooner, or the first scrape would mark every series stale. */
     if (!server->site.view) {
         http_start(server->http);
@@ -94,10 +139,14 @@ static int start(struct server *server, struct config *config)
         return r;
     if (!server->plan->host->live)
         log_info("%s is a recording or a sample, not this machine's adapters", server->plan->host->sys.root);
-    r = monitor_new(server->event, server->plan, config, on_verdict, server, &server->monitor);
-    if (r >= 0 && !(server->control =
-                        control_new(server->event, settings_runtime_directory(server->plan->host), server->monitor)))
-        r = -ENOMEM;
+
+    const struct monitor_setup setup = {server->plan, settings_config_file(),
+                                        settings_state_directory(server->plan->host), on_verdict, server};
+    r = monitor_new(server->event, &setup, config, &server->monitor);
+    if (r >= 0)
+        r = make_control(server);
+    if (r >= 0)
+        r = saver_new(server->event, settings_state_directory(server->plan->host), server->plan->host, &server->saver);
     if (r >= 0)
         r = scheduler_new(server->event, server->plan, on_publish, server, &server->site.scheduler);
     return r < 0 ? log_failure(r, "cannot start polling: %s", error_text(r)) : 0;
@@ -116,10 +165,12 @@ static int serve(struct plan *plan, struct config *config)
     sd_notify(false, "STOPPING=1");
     /* The port goes first: a stuck thread can keep the process alive for minutes, and a successor needs it. */
     http_free(server.http);
+    monitor_drop_calls(server.monitor);
     control_free(server.control);
     pages_done(&server.site.pages);
     status_page_done(&server.site.status);
     bool disk_is_stuck = !monitor_free(server.monitor);
+    disk_is_stuck |= !saver_free(server.saver);
     if (!scheduler_free(server.site.scheduler) || disk_is_stuck) {
         log_warning("stopping with %s still stuck in the kernel", disk_is_stuck ? "a file operation" : "a read");
         _exit(status);

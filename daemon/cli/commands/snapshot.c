@@ -4,7 +4,7 @@
 
 #include "daemon/cli/commands/command.h"
 #include "daemon/cli/settings.h"
-#include "daemon/health/history/state.h"
+#include "daemon/health/once.h"
 #include "daemon/poll/once.h"
 #include "daemon/snapshot/copy.h"
 #include "daemon/snapshot/recorder.h"

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "daemon/health/history/json.h"
 #include "lib/util/file.h"
 #include "lib/util/log.h"
 #include "lib/util/real.h"
@@ -19,7 +20,7 @@ void state_init(struct state *state, const char *directory, const struct host *h
 
     *state = (struct state){.directory = directory, .lock = -1};
     if (directory)
-        snprintf(state->path, sizeof(state->path), "%s/history.json", directory);
+        snprintf(state->path, sizeof(state->path), "%s/" HISTORY_FILE, directory);
     if (tree_read(&host->proc, value, "sys/kernel/random/boot_id") == 0 && !value[strspn(value, "0123456789abcdef-")])
         text_copy(state->boot_id, sizeof(state->boot_id), value);
     if (host->live)
@@ -40,7 +41,8 @@ void state_done(struct state *state)
 
 struct moment state_now(const struct state *state)
 {
-    return (struct moment){(instant)monotonic_now() + state->boot_offset, clock_read(CLOCK_REALTIME), state->boot_id};
+    return (struct moment){(instant)monotonic_now() + state->boot_offset, clock_read(CLOCK_REALTIME), state->boot_id,
+                           state->boot_offset};
 }
 
 int state_lock(struct state *state, bool as_daemon)
@@ -49,7 +51,7 @@ int state_lock(struct state *state, bool as_daemon)
 
     if (state->lock >= 0)
         return 0;
-    if (snprintf(path, sizeof(path), "%s/history.lock", state->directory) >= (int)sizeof(path))
+    if (snprintf(path, sizeof(path), "%s/" HISTORY_LOCK, state->directory) >= (int)sizeof(path))
         return -ENAMETOOLONG;
     if (as_daemon && mkdir(state->directory, 0755) < 0 && errno != EEXIST)
         return -errno;
@@ -68,28 +70,49 @@ int state_lock(struct state *state, bool as_daemon)
     return r;
 }
 
-int state_load(const struct state *state, struct history *history, char problem[static SENTENCE_SIZE])
+int state_read(const struct state *state, struct buffer *text)
 {
-    CLEANUP(buffer_done) struct buffer text = {0};
-    const struct moment moment = state_now(state);
     struct stat status;
 
     if (!state->directory)
-        return 0;
+        return -ENOENT;
+    if (stat(state->path, &status) < 0)
+        return -errno;
     /* Opening a pipe would wait for good. */
-    int r = stat(state->path, &status) < 0 ? -errno
-            : S_ISREG(status.st_mode)      ? read_file(state->path, &text, MAX_HISTORY_SIZE)
-                                           : -EBADMSG;
-    if (r == -ENOENT || r == -ENOTDIR)
+    return S_ISREG(status.st_mode) ? read_file(state->path, text, MAX_HISTORY_SIZE) : -EBADMSG;
+}
+
+bool state_is_refused(int error)
+{
+    return error == -EBADMSG || error == -EFBIG || error == -EPROTONOSUPPORT;
+}
+
+int state_decode(const struct state *state, int read_result, const struct buffer *text, struct history *history)
+{
+    const struct moment moment = state_now(state);
+
+    if (read_result == -ENOENT || read_result == -ENOTDIR)
         return 0;
-    if (r == 0)
-        r = history_decode(history, &moment, text.data, text.size);
-    if (r < 0)
-        snprintf(problem, SENTENCE_SIZE, "The history in %s is not used: %s.", state->path,
-                 r == -EBADMSG || r == -EFBIG ? "it is damaged"
-                 : r == -EPROTONOSUPPORT      ? "it is of another version"
-                                              : error_text(r));
+
+    int r = read_result < 0 ? read_result : history_decode(history, &moment, text->data, text->size);
+    history->was_refused |= state_is_refused(r);
     return r;
+}
+
+int state_load(const struct state *state, struct history *history)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+
+    return state_decode(state, state_read(state, &text), &text, history);
+}
+
+void state_describe_failure(const struct state *state, int error, char *sentence, size_t size)
+{
+    if (!state_is_refused(error))
+        snprintf(sentence, size, "The history in %s cannot be read: %s.", state->path, error_text(error));
+    else
+        snprintf(sentence, size, "The history in %s is not used: it is %s.", state->path,
+                 error == -EPROTONOSUPPORT ? "of a newer version" : "damaged");
 }
 
 int state_set_aside(const struct state *state)
@@ -104,17 +127,4 @@ int state_write(const struct state *state, const struct buffer *text)
 {
     /* Readable by all, for `check` while the daemon is stopped. */
     return replace_file(state->path, text->data, text->size, 0644);
-}
-
-void health_evaluate_once(struct health *health, const struct view *view, const char *directory)
-{
-    struct state state;
-
-    state_init(&state, directory, view->host);
-    (void)state_load(&state, &health->history, health->notes[NOTE_HISTORY_LOAD]);
-
-    instant now = state_now(&state).now;
-    health->single_poll = true;
-    health_begin(health, now, state.boot_id);
-    health_evaluate(health, view, now);
 }

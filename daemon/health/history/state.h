@@ -1,8 +1,10 @@
-/* The state directory, and the clock by which the history is kept. All but state_now() may block on the disk. */
+/* The state directory, and the clock by which the history is kept. All but state_now() and state_decode() may block. */
 #pragma once
 
-#include "daemon/health/health.h"
-#include "daemon/health/history/json.h"
+#include "daemon/health/history/history.h"
+
+#define HISTORY_FILE "history.json"
+#define HISTORY_LOCK "history.lock"
 
 struct state {
     const char *directory; /* NULL: nothing is kept */
@@ -24,14 +26,18 @@ struct moment state_now(const struct state *state);
  */
 int state_lock(struct state *state, bool as_daemon);
 
-/* No file is an empty history. Describes a failure in `problem`. */
-int state_load(const struct state *state, struct history *history, char problem[static SENTENCE_SIZE]);
+/* Loading is in two steps, so that the first can be left to another thread. No file is an empty history. */
+int state_read(const struct state *state, struct buffer *text);
+/* Takes what state_read() returned. A file that is refused leaves an empty history that knows so. */
+int state_decode(const struct state *state, int read_result, const struct buffer *text, struct history *history);
+int state_load(const struct state *state, struct history *history);
 
-/* Moves a file that could not be loaded out of the way of the next save. Needs the lock. */
+/* Whether a failure to load is the file's own, as opposed to one that may pass. */
+bool state_is_refused(int error);
+void state_describe_failure(const struct state *state, int error, char *sentence, size_t size);
+
+/* Moves a file that was refused out of the way of the next save. Needs the lock. */
 int state_set_aside(const struct state *state);
 
 /* Needs the lock. */
 int state_write(const struct state *state, const struct buffer *text);
-
-/* Makes the checks on one poll, with the saved history if there is any, and saves nothing. */
-void health_evaluate_once(struct health *health, const struct view *view, const char *directory);

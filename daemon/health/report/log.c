@@ -23,25 +23,25 @@ static struct entry entry_for(const struct finding *finding)
 
     if (finding->port != NO_PORT)
         snprintf(port, sizeof(port), ":%d", finding->port);
-    snprintf(entry.title, sizeof(entry.title), "%s on %.80s%s", checks[finding->check].name,
+    snprintf(entry.title, sizeof(entry.title), "%s on %.80s%s", finding->check->name,
              finding->device ? finding->device : "the node", port);
     return entry;
 }
 
-void journal_update(struct journal *journal, const struct health *health)
+void finding_log_update(struct finding_log *log, const struct health *health)
 {
-    struct entry *old = BUFFER_ITEMS(&journal->entries, struct entry);
-    size_t old_count = BUFFER_COUNT(&journal->entries, struct entry);
+    struct entry *old = BUFFER_ITEMS(&log->entries, struct entry);
+    size_t old_count = BUFFER_COUNT(&log->entries, struct entry);
     struct buffer entries = {0};
 
-    FOREACH_N (finding, health->findings, health->raised_count) {
+    FOREACH_N (finding, health->results.findings.items, health->verdict.raised_count) {
         const struct entry entry = entry_for(finding);
         struct entry *before = old_count ? bsearch(&entry, old, old_count, sizeof(*old), by_title) : NULL;
 
         if (before)
             before->continues = true;
         if (!before || before->severity != entry.severity)
-            log_warning("check %s is %s: %s", checks[finding->check].name,
+            log_warning("check %s is %s: %s", finding->check->name,
                         entry.severity == STATUS_CRITICAL ? "critical" : "at warning", finding->message);
         buffer_add(&entries, &entry, sizeof(entry));
     }
@@ -50,11 +50,11 @@ void journal_update(struct journal *journal, const struct health *health)
             log_info("check %s has no finding any more", entry->title);
     if (entries.size > 0)
         qsort(entries.data, BUFFER_COUNT(&entries, struct entry), sizeof(struct entry), by_title);
-    journal_done(journal);
-    journal->entries = entries;
+    finding_log_done(log);
+    log->entries = entries;
 }
 
-void journal_done(struct journal *journal)
+void finding_log_done(struct finding_log *log)
 {
-    buffer_done(&journal->entries);
+    buffer_done(&log->entries);
 }

@@ -4,9 +4,9 @@
 #include "daemon/health/health.h"
 
 /* Zeroed, it is empty. */
-struct journal {
+struct finding_log {
     struct buffer entries;
 };
 
-void journal_update(struct journal *journal, const struct health *health);
-void journal_done(struct journal *journal);
+void finding_log_update(struct finding_log *log, const struct health *health);
+void finding_log_done(struct finding_log *log);

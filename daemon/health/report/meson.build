@@ -1,5 +1,6 @@
 daemon_sources += files(
   'json.c',
   'log.c',
+  'summary.c',
   'text.c',
 )

@@ -4,9 +4,14 @@
 #include <stdio.h>
 #include <uniwidth.h>
 
-#include "daemon/health/catalog.h"
+#include "daemon/health/status.h"
 #include "lib/util/text.h"
+#include "lib/util/times.h"
 #include "lib/util/units.h"
+
+/* In Unix seconds; what lies beyond is no date. */
+#define LATEST_DATE 1e11
+#define MOST_PORTS_NAMED 16
 
 enum column { PORT, STATUS, STATE, LINK, RATE, BEST, FIRMWARE, PEER, COLUMNS };
 
@@ -151,9 +156,36 @@ static void add_table(struct buffer *out, json_object *verdict, bool colour)
     names_done(&table.texts);
 }
 
+static void add_date(struct buffer *out, const char *prefix, double seconds)
+{
+    if (seconds > 0 && seconds < LATEST_DATE)
+        buffer_printf(out, "%s%s.", prefix, DATE_TEXT((usec_t)seconds * SECOND));
+}
+
+static void add_silences(struct buffer *out, json_object *verdict)
+{
+    for (size_t i = 0; i < json_count(verdict, "silences"); i++) {
+        json_object *silence = json_item(verdict, "silences", i);
+        const char *check = json_text(silence, "check"), *device = json_text(silence, "device");
+
+        buffer_add_text(out, "Silence: ");
+        add_safely(out, check ? check : "every check");
+        buffer_add_text(out, " on ");
+        add_safely(out, device ? device : "the node");
+        if (json_number(silence, "port") > 0)
+            buffer_printf(out, ":%.0f", json_number(silence, "port"));
+        add_date(out, " until ", json_number(silence, "until"));
+        buffer_add_text(out, json_text(silence, "reason") ? " Reason: " : "");
+        add_safely(out, json_text(silence, "reason"));
+        buffer_add_text(out, "\n");
+    }
+}
+
 /* `word` is NULL for the finding's own severity. */
 static void add_findings(struct buffer *out, json_object *verdict, const char *key, const char *word, bool colour)
 {
+    bool is_one_poll = json_text(verdict, "source") && equal(json_text(verdict, "source"), "poll");
+
     for (size_t i = 0; i < json_count(verdict, key); i++) {
         json_object *finding = json_item(verdict, key, i);
         enum status severity = status_of(finding, "severity");
@@ -163,6 +195,9 @@ static void add_findings(struct buffer *out, json_object *verdict, const char *k
         add_safely(out, json_text(finding, "check"));
         buffer_add_text(out, ": ");
         add_safely(out, json_text(finding, "message"));
+        /* A single poll has only just looked. */
+        if (!is_one_poll)
+            add_date(out, " Since ", json_number(finding, "since"));
         if (json_text(finding, "reason")) {
             buffer_add_text(out, " Reason: ");
             add_safely(out, json_text(finding, "reason"));
@@ -171,31 +206,45 @@ static void add_findings(struct buffer *out, json_object *verdict, const char *k
     }
 }
 
-static const char *obstacle_at(json_object *verdict, size_t index)
+static bool is_same_obstacle(json_object *a, json_object *b)
 {
-    const char *reason = json_text(json_item(verdict, "not_made", index), "reason");
-
-    return reason ? reason : "";
+    return json_object_equal(json_member(a, "reason", json_type_string), json_member(b, "reason", json_type_string)) &&
+           json_object_equal(json_member(a, "ports", json_type_array), json_member(b, "ports", json_type_array));
 }
 
-/* One line for each reason. */
+static void add_obstacle_ending(struct buffer *out, json_object *obstacle)
+{
+    size_t count = json_count(obstacle, "ports");
+
+    for (size_t i = 0; i < MIN(count, MOST_PORTS_NAMED); i++) {
+        buffer_add_text(out, i == 0 ? " on " : ", ");
+        add_safely(out, json_object_get_string(json_item(obstacle, "ports", i)));
+    }
+    if (count > MOST_PORTS_NAMED)
+        buffer_printf(out, " and %zu more", count - MOST_PORTS_NAMED);
+    buffer_add_text(out, " (");
+    add_safely(out, json_text(obstacle, "reason"));
+    buffer_add_text(out, ").\n");
+}
+
+/* One line for the checks that share a reason and its ports. */
 static void add_obstacles(struct buffer *out, json_object *verdict)
 {
-    size_t count = MIN(json_count(verdict, "not_made"), (size_t)2 * CHECK_COUNT);
-    bool listed[2 * CHECK_COUNT] = {0};
+    bool listed[256] = {0};
+    size_t count = MIN(json_count(verdict, "not_made"), LENGTH(listed));
 
     for (size_t first = 0; first < count; first++) {
+        json_object *obstacle = json_item(verdict, "not_made", first);
+
         if (listed[first])
             continue;
         for (size_t i = first; i < count; i++)
-            if (equal(obstacle_at(verdict, i), obstacle_at(verdict, first))) {
+            if (is_same_obstacle(json_item(verdict, "not_made", i), obstacle)) {
                 buffer_add_text(out, i == first ? "Not checked: " : ", ");
                 add_safely(out, json_text(json_item(verdict, "not_made", i), "check"));
                 listed[i] = true;
             }
-        buffer_add_text(out, " (");
-        add_safely(out, obstacle_at(verdict, first));
-        buffer_add_text(out, ").\n");
+        add_obstacle_ending(out, obstacle);
     }
 }
 
@@ -223,6 +272,7 @@ void verdict_render_text(json_object *verdict, bool colour, struct buffer *out)
     add_findings(&details, verdict, "silenced", "Silenced", colour);
     if (status != STATUS_UNKNOWN)
         add_line(&details, "In doubt: ", json_text(verdict, "doubt"));
+    add_silences(&details, verdict);
     add_obstacles(&details, verdict);
     for (size_t i = 0; i < json_count(verdict, "notes"); i++)
         add_line(&details, "Note: ", json_object_get_string(json_item(verdict, "notes", i)));

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "daemon/health/judge.h"
+#include "daemon/health/report/summary.h"
 #include "daemon/web/status/html.h"
 #include "daemon/web/status/ports.h"
 #include "lib/util/real.h"
@@ -12,6 +12,8 @@
 /* The rest are folded away, so that the ports stay within reach. */
 #define FINDINGS_IN_VIEW 8
 #define FAILING_DEVICES_NAMED 4
+
+USES_FAMILIES(hca_pcie_lanes, hca_pcie_path_rate_bytes_per_second, hca_device_temperature_celsius, hca_driver_info);
 
 static void add_head(struct buffer *out, const struct health *health, usec_t now)
 {
@@ -28,7 +30,7 @@ static void add_head(struct buffer *out, const struct health *health, usec_t now
              "<!doctype html>\n<html lang=en><meta charset=utf-8>"
              "<meta name=viewport content='width=device-width,initial-scale=1'>"
              "<title>$: $ - hca_exporter</title><link rel=icon href='data:,'>",
-             node, status_word(health->status));
+             node, status_word(health->verdict.status));
     buffer_printf(out, "<style>%s</style>\n", stylesheet);
     html_add(out,
              "<header><b>$</b><small>$</small><nav><a href='?'>Reload</a><a href='?follow'>Follow</a>"
@@ -43,12 +45,17 @@ static void add_verdict(struct buffer *out, const struct health *health)
 {
     CLEANUP(buffer_done) struct buffer summary = {0};
 
-    health_summarize(health, &summary);
-    html_add(out, "<section id=verdict class=$><h1>$</h1><p>$</p></section>\n", status_name(health->status),
-             status_word(health->status), buffer_text(&summary));
+    health_summarize(health, WHOLE_NODE, &summary);
+    html_add(out, "<section id=verdict class=$><h1>$</h1><p>$</p></section>\n", status_name(health->verdict.status),
+             status_word(health->verdict.status), buffer_text(&summary));
     out->failed |= summary.failed;
-    if (*health->doubt && health->status != STATUS_UNKNOWN)
-        html_add(out, "<p class=note><b>In doubt:</b> $</p>\n", health->doubt);
+    summary.size = 0;
+    verdict_add_doubt(&health->verdict, &summary);
+    if (health->verdict.doubt && health->verdict.status != STATUS_UNKNOWN)
+        html_add(out, "<p class=note><b>In doubt:</b> $</p>\n", buffer_text(&summary));
+    FOREACH_N (finding, health->results.findings.items, health->results.findings.count)
+        if (finding->standing == STANDING_NOTE)
+            html_add(out, "<p class=note>$</p>\n", finding->message);
     FOREACH (note, health->notes)
         if (**note)
             html_add(out, "<p class=note>$</p>\n", *note);
@@ -62,23 +69,33 @@ static void add_finding(struct buffer *out, const struct finding *finding)
     else
         html_add(out, "<span class='badge quiet'>$</span>",
                  finding->standing == STANDING_PENDING ? "Pending" : "Silenced");
-    html_add(out, "<b>$</b><span>$", checks[finding->check].name, finding->message);
+    html_add(out, "<b>$</b><span>$", finding->check->name, finding->message);
     if (finding->reason)
         html_add(out, "<small>Reason: $</small>", finding->reason);
     buffer_add_text(out, "</span></li>\n");
 }
 
+static bool is_fault(const struct finding *finding)
+{
+    return finding->standing <= STANDING_PENDING || finding->standing == STANDING_SILENCED;
+}
+
 static void add_findings(struct buffer *out, const struct health *health)
 {
-    size_t count = health->finding_count;
+    const struct findings *findings = &health->results.findings;
+    size_t count = 0, shown = 0;
 
+    FOREACH_N (finding, findings->items, findings->count)
+        count += is_fault(finding);
     if (count == 0)
         return;
     buffer_add_text(out, "<h2>Findings</h2><div class=card id=findings><ul>\n");
-    for (size_t i = 0; i < count; i++) {
-        if (i == FINDINGS_IN_VIEW)
-            buffer_printf(out, "</ul><details><summary>%zu more</summary><ul>\n", count - i);
-        add_finding(out, &health->findings[i]);
+    FOREACH_N (finding, findings->items, findings->count) {
+        if (!is_fault(finding))
+            continue;
+        if (shown++ == FINDINGS_IN_VIEW)
+            buffer_printf(out, "</ul><details><summary>%zu more</summary><ul>\n", count - FINDINGS_IN_VIEW);
+        add_finding(out, finding);
     }
     buffer_add_text(out, count > FINDINGS_IN_VIEW ? "</ul></details></div>\n" : "</ul></div>\n");
 }
@@ -100,7 +117,8 @@ static void add_cell(struct buffer *out, const char *name, const char *text, con
 
 static void add_adapter(struct buffer *out, const struct device_facts *device)
 {
-    double celsius = NAN;
+    double lanes = find_fact(&device->evidence, hca_pcie_lanes).value, celsius = NAN;
+    double rate = find_fact(&device->evidence, hca_pcie_path_rate_bytes_per_second).value;
     char pcie[80] = "";
 
     html_add(out, "<tr><th scope=row>$<small>$</small></th><td class=state>", device->name,
@@ -109,12 +127,12 @@ static void add_adapter(struct buffer *out, const struct device_facts *device)
     buffer_add_text(out, "</td>");
     add_cell(out, "Model", device->hca_type, device->board_id);
     add_cell(out, "Firmware", device->firmware, device->driver);
-    if (is_known(device->pcie_lanes) && is_known(device->pcie_path_rate))
-        snprintf(pcie, sizeof(pcie), "x%g, %s to the root", device->pcie_lanes, BIT_RATE_TEXT(device->pcie_path_rate));
+    if (is_known(lanes) && is_known(rate))
+        snprintf(pcie, sizeof(pcie), "x%g, %s to the root", lanes, BIT_RATE_TEXT(rate));
     add_cell(out, "PCIe", device->pci_address, if_known(pcie));
     buffer_add_text(out, "<td data-name=Temperature>");
-    FOREACH_N (sensor, device->sensors, device->sensor_count)
-        celsius = larger(celsius, sensor->celsius);
+    EACH_FACT (sensor, &device->evidence, hca_device_temperature_celsius)
+        celsius = larger(celsius, sensor.value);
     if (is_known(celsius))
         buffer_printf(out, "%.0f °C", celsius);
     buffer_add_text(out, "</td></tr>\n");
@@ -122,11 +140,13 @@ static void add_adapter(struct buffer *out, const struct device_facts *device)
 
 static void add_adapters(struct buffer *out, const struct facts *facts)
 {
+    struct fact driver = find_fact(&facts->evidence, hca_driver_info);
+
     if (facts->device_count == 0)
         return;
     buffer_add_text(out, "<h2>Adapters");
-    if (facts->driver_stack)
-        html_add(out, "<small>Driver: $ $</small>", facts->driver_stack, facts->driver_version);
+    if (driver.sample)
+        html_add(out, "<small>Driver: $ $</small>", fact_label(driver, "stack"), fact_label(driver, "version"));
     buffer_add_text(out, "</h2><div class=card><table id=adapters><thead><tr><th>Adapter<th>Status<th>Model"
                          "<th>Firmware<th>PCIe<th>Temperature</thead><tbody>\n");
     FOREACH (status, worst_first)
@@ -198,21 +218,20 @@ static void add_collectors(struct buffer *out, const struct view *view, usec_t n
 
 static void add_obstacles(struct buffer *out, const struct health *health)
 {
-    bool any = false;
+    CLEANUP(obstacles_done) struct obstacles obstacles = {0};
 
-    for (enum check_id check = 0; check < CHECK_COUNT; check++) {
-        const char *obstacle = health_obstacle(health, check);
-
-        if (!obstacle)
-            continue;
-        if (!any)
-            buffer_add_text(out, "<h2>Not checked everywhere</h2><div class=card id=obstacles><ul>\n");
-        html_add(out, "<li><span class='badge quiet'>Not made</span><b>$</b><span>$</span></li>\n", checks[check].name,
-                 obstacle);
-        any = true;
+    obstacles_list(&obstacles, health, WHOLE_NODE);
+    if (OBSTACLE_COUNT(&obstacles) == 0)
+        return;
+    buffer_add_text(out, "<h2>Not checked everywhere</h2><div class=card id=obstacles><ul>\n");
+    FOREACH_N (obstacle, OBSTACLES(&obstacles), OBSTACLE_COUNT(&obstacles)) {
+        html_add(out, "<li><span class='badge quiet'>Not made</span><b>$</b><span>$<small>", obstacle->check->name,
+                 obstacle->reason);
+        FOREACH_N (name, obstacle->subjects.items, obstacle->subjects.count)
+            html_add(out, name == obstacle->subjects.items ? "$" : ", $", *name);
+        buffer_add_text(out, "</small></span></li>\n");
     }
-    if (any)
-        buffer_add_text(out, "</ul></div>\n");
+    buffer_add_text(out, "</ul></div>\n");
 }
 
 int document_render(const struct health *health, const struct traces *traces, usec_t now, struct buffer *out)

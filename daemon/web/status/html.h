@@ -1,7 +1,7 @@
 /* The status page's small parts. */
 #pragma once
 
-#include "daemon/health/catalog.h"
+#include "daemon/health/status.h"
 #include "lib/util/buffer.h"
 
 /*

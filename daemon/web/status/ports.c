@@ -86,16 +86,16 @@ static struct phrase traffic_phrase(double bytes_per_second)
 
 /* The top of the plot is the link's rate, so that ports compare. */
 static void add_traffic(struct buffer *out, const char *name, const char *class, const struct series *series,
-                        const struct tally *bytes, double link_rate)
+                        const struct fact *bytes, double link_rate)
 {
     html_add(out, "<td class=plot data-name=$>", name);
     if (!is_known(series->peak)) {
-        html_add(out, "<small>$</small></td>", is_known(bytes->total) ? "measuring" : "unknown");
+        html_add(out, "<small>$</small></td>", is_known(bytes->value) ? "measuring" : "unknown");
         return;
     }
     begin_plot(out, series->peak > 0 ? class : "calm", series, larger(link_rate, series->peak));
     html_add(out, "<title>Peak $</title></svg><small>$</small></td>", traffic_phrase(series->peak).text,
-             is_known(bytes->total) ? traffic_phrase(series->latest).text : "unknown");
+             is_known(bytes->value) ? traffic_phrase(series->latest).text : "unknown");
 }
 
 static void add_errors(struct buffer *out, const struct series *errors, const struct series *losses)
@@ -125,9 +125,9 @@ static void add_link(struct buffer *out, const struct port_facts *port)
     if (is_known(port->rate))
         html_add(out, ", $", BIT_RATE_TEXT(port->rate));
     buffer_add_text(out, "<small>");
-    if (port->speed && is_known(port->lanes))
+    if (port->speed != SPEED_UNKNOWN && is_known(port->lanes))
         buffer_printf(out, "%gX ", port->lanes);
-    html_add(out, "$ $", port->speed, port->link_layer);
+    html_add(out, "$ $", link_speed_name(port->speed), port->link_layer);
     if (port->rate < port->best_rate)
         html_add(out, "</small><small>could be $", BIT_RATE_TEXT(port->best_rate));
     buffer_add_text(out, "</small></td>");

@@ -1,8 +1,5 @@
 #include "daemon/web/status/traces.h"
 
-/* More than a publication usually lags behind its readings. */
-#define CLOCK_STEP_SECONDS 2
-
 static const struct point unread = {{NAN, NAN}, NAN, NAN};
 
 static struct trace *trace_new(const struct trace_key *key)
@@ -12,12 +9,9 @@ static struct trace *trace_new(const struct trace_key *key)
     if (!trace)
         return NULL;
     trace->key = *key;
-    FOREACH (tally, trace->bytes)
-        tally->total = NAN;
     FOREACH (total, trace->error_totals)
         *total = NAN;
-    FOREACH (total, trace->loss_totals)
-        *total = NAN;
+    trace->loss_total = NAN;
     FOREACH (point, trace->points)
         *point = unread;
     return trace;
@@ -56,28 +50,22 @@ static struct trace *find_trace(struct supply *old, const struct trace_key *key)
 }
 
 /* A reading gives the average since the one before, and so fills every point between them. */
-static void note_traffic(struct trace *trace, const struct traces *traces, int direction, const struct tally *tally)
+static void note_traffic(struct trace *trace, const struct traces *traces, int direction, const struct fact *bytes)
 {
-    struct tally *last = &trace->bytes[direction];
+    struct trail *last = &trace->bytes[direction];
     uint64_t step = traces->step;
-    usec_t now = traces->times[step % TRACE_LENGTH];
 
-    if (!is_known(tally->total) || tally->stamp == last->stamp)
+    if (!is_known(bytes->value) || bytes->read_at <= last->read_at)
         return;
-
-    /* The stamps are the more exact, unless the wall clock was set between them. */
-    double seconds = to_seconds(tally->stamp) - to_seconds(last->stamp);
-    bool clock_was_set = fabs(seconds - to_seconds(now - trace->seen_at[direction])) > CLOCK_STEP_SECONDS;
-    if (tally->total >= last->total && seconds > 0 && !clock_was_set) {
-        double rate = (tally->total - last->total) / seconds;
+    if (last->read_at != 0 && bytes->value >= last->total) {
+        double rate = (bytes->value - last->total) / to_seconds((usec_t)(bytes->read_at - last->read_at));
         uint64_t covered = MIN(MAX(step - trace->read_in[direction], 1), TRACE_LENGTH);
 
         for (uint64_t back = 0; back < covered; back++)
             trace->points[(step - back) % TRACE_LENGTH].rates[direction] = (float)rate;
     }
-    *last = *tally;
+    *last = (struct trail){bytes->value, bytes->read_at};
     trace->read_in[direction] = step;
-    trace->seen_at[direction] = now;
 }
 
 /* NAN if the counter is unknown; what it counts meanwhile shows when it is back. */
@@ -104,12 +92,8 @@ static void note_port(struct trace *trace, const struct traces *traces, const st
     note_traffic(trace, traces, RECEIVED, &port->received_bytes);
     note_traffic(trace, traces, SENT, &port->transmitted_bytes);
     for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++)
-        add_count(&point->errors, rise(&trace->error_totals[kind], port->errors[kind].total));
-
-    /* On Ethernet both may count the same loss, and at different times. */
-    double downed = rise(&trace->loss_totals[0], port->link_downed.total);
-    double lost = rise(&trace->loss_totals[1], port->carrier_losses.total);
-    add_count(&point->link_losses, is_known(trace->loss_totals[1]) ? lost : downed);
+        add_count(&point->errors, rise(&trace->error_totals[kind], port->errors[kind].value));
+    add_count(&point->link_losses, rise(&trace->loss_total, port->drops.value));
 }
 
 /* Frees those that no port has kept. */

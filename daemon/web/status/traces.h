@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/health/facts.h"
+#include "daemon/health/saved.h"
 
 #define TRACE_LENGTH 120
 
@@ -19,10 +20,9 @@ struct trace {
         int port;
     } key;
     bool is_kept; /* during an update */
-    struct tally bytes[DIRECTIONS];
+    struct trail bytes[DIRECTIONS];
     uint64_t read_in[DIRECTIONS]; /* the step in which `bytes` last changed */
-    usec_t seen_at[DIRECTIONS];   /* and the time of that publication */
-    double error_totals[LINK_ERROR_KINDS], loss_totals[2];
+    double error_totals[LINK_ERROR_KINDS], loss_total;
     struct point points[TRACE_LENGTH];
 };
 

@@ -1,0 +1,47 @@
+/* Whether an adapter's firmware answers. */
+#include "daemon/health/subject.h"
+
+#define ADVICE "Check the kernel log, and reset the adapter or reboot."
+
+USES_FAMILIES(hca_port_state);
+
+struct state {
+    bool has_answered;
+    bool was_stuck; /* in its last poll that showed anything */
+};
+
+static void judge_device(const struct subject *s)
+{
+    const struct device_facts *device = s->device;
+    const char *problem = device->problem ? device->problem : "no reason given";
+    struct state *state = s->state;
+
+    /* Between a poll that timed out and the next being found stuck, the data is merely stale. */
+    state->was_stuck = device->hangs || (device->is_stale && state->was_stuck);
+    if (device->answers) {
+        save_state(s, state->has_answered ? SAVE_NOTHING : SAVE_NOW);
+        state->has_answered = true;
+        pass(s);
+    } else if (state->was_stuck) {
+        fault(s, "does not answer: a query that should take milliseconds is stuck. " ADVICE);
+    } else if (device->fails && state->has_answered && s->facts->is_complete) {
+        /* While the devices cannot even be listed, the fault is more likely ours. */
+        fault(s, "fails every query (%s); it answered before. " ADVICE, problem);
+    } else if (device->fails) {
+        unknown(s, CAUSE_BLIND, "cannot be read (%s).", problem);
+    } else {
+        unknown(s, s->settled ? CAUSE_BLIND : CAUSE_STARTING,
+                device->is_stale ? "has only stale data." : "shows no port.");
+    }
+}
+
+const struct check device_responsive_check = {
+    .name = "device_responsive",
+    .finds = "A poll that is stuck, or port queries that all fail on an adapter that answered before",
+    .advice = "Look in the kernel log. Reset the adapter, or reboot",
+    .severity = STATUS_CRITICAL,
+    .judge_device = judge_device,
+    .evidence = {&hca_port_state},
+    .state_size = sizeof(struct state),
+    .saved = (const struct saved[]){SAVE_FLAG(struct state, has_answered), {0}},
+};

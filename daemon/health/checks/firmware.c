@@ -1,0 +1,94 @@
+/* Whether an adapter's firmware is that of its twins, or of the site. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "daemon/health/subject.h"
+
+USES_FAMILIES(hca_device_info);
+
+/* Number by number, so that 16.35.506 is the 16.35.0506 that the driver prints. */
+static int compare_versions(const char *a, const char *b)
+{
+    while (*a || *b) {
+        if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+            char *a_end, *b_end;
+            unsigned long long first = strtoull(a, &a_end, 10), second = strtoull(b, &b_end, 10);
+
+            if (first != second)
+                return first < second ? -1 : 1;
+            a = a_end;
+            b = b_end;
+        } else if (*a++ != *b++) {
+            return (unsigned char)a[-1] - (unsigned char)b[-1];
+        }
+    }
+    return 0;
+}
+
+static bool is_comparable(const struct device_facts *device)
+{
+    return device->board_id && device->firmware && !device->is_virtual;
+}
+
+static bool is_allowed(const struct baseline *baseline, const char *firmware)
+{
+    FOREACH_N (version, baseline->versions.items, baseline->versions.count)
+        if (compare_versions(*version, firmware) == 0 || pattern_matches(*version, firmware))
+            return true;
+    return baseline->minimum && compare_versions(firmware, baseline->minimum) >= 0;
+}
+
+static void judge_by_baseline(const struct subject *s, const struct baseline *baseline)
+{
+    CLEANUP(buffer_done) struct buffer allowed = {0};
+
+    if (is_allowed(baseline, s->device->firmware)) {
+        pass(s);
+        return;
+    }
+    FOREACH_N (version, baseline->versions.items, baseline->versions.count)
+        buffer_printf(&allowed, "%s%s", allowed.size ? " or " : "", *version);
+    if (baseline->minimum)
+        buffer_printf(&allowed, "%sat least %s", allowed.size ? " or " : "", baseline->minimum);
+    fault(s, "has firmware %s; the baseline for %s is %s. Install that.", s->device->firmware, s->device->board_id,
+          buffer_text(&allowed));
+}
+
+static void judge_by_twins(const struct subject *s)
+{
+    const struct device_facts *device = s->device, *newest = NULL;
+
+    FOREACH_N (twin, s->facts->devices, s->facts->device_count)
+        if (twin != device && is_comparable(twin) && equal(twin->board_id, device->board_id) &&
+            (!newest || compare_versions(twin->firmware, newest->firmware) > 0))
+            newest = twin;
+    if (!newest)
+        not_applicable(s);
+    else if (compare_versions(device->firmware, newest->firmware) < 0)
+        fault(s, "has firmware %s; %s, of the same board id %s, has %s. Install one version on both.", device->firmware,
+              newest->name, device->board_id, newest->firmware);
+    else
+        pass(s);
+}
+
+static void judge_device(const struct subject *s)
+{
+    if (!is_comparable(s->device))
+        return;
+    FOREACH_N (baseline, s->config->baselines.items, s->config->baselines.count)
+        if (strcasecmp(baseline->board_id, s->device->board_id) == 0) {
+            judge_by_baseline(s, baseline);
+            return;
+        }
+    if (s->facts->is_complete)
+        judge_by_twins(s);
+}
+
+const struct check firmware_check = {
+    .name = "firmware",
+    .finds = "Firmware outside the baseline for its board id; without one, older than on another adapter of that id",
+    .advice = "Install the right version",
+    .severity = STATUS_WARNING,
+    .judge_device = judge_device,
+    .evidence = {&hca_device_info},
+};

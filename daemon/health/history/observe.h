@@ -1,0 +1,8 @@
+/* What is remembered of a port for all the checks: its link's drops, its peer, and whether it is in use. */
+#pragma once
+
+#include "daemon/health/history/history.h"
+
+/* `settled` is false during the device's grace period. Seeing the same facts twice adds nothing. */
+void observe_port(struct history *history, struct port_record *record, const struct port_facts *port, instant now,
+                  bool settled);
