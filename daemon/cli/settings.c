@@ -82,7 +82,7 @@ const struct flag general_flags[] = {
     {"config.file", "FILE", NULL, flag_text, &config_file,
      "YAML with what to expect, thresholds, silences and intervals"},
     {"state.directory", "DIR", NULL, flag_text, &state_directory,
-     "For the checks' history (default: $STATE_DIRECTORY, or " DEFAULT_STATE_DIRECTORY ")"},
+     "For the history and the totals (default: $STATE_DIRECTORY, or " DEFAULT_STATE_DIRECTORY ")"},
     {"poll.interval", "DURATION", "5s", value_interval, &interval, "How often to read the adapters"},
     {"device.include", "REGEX", NULL, parse_pattern, &include, "Read only the devices whose name matches"},
     {"device.exclude", "REGEX", NULL, parse_pattern, &exclude, "Never open the devices whose name matches"},
