@@ -1,5 +1,6 @@
 /* Flow control, discards and signal quality of Ethernet ports, under one set of names for every driver. */
 #include "lib/net/ethtool.h"
+#include "collectors/physical.h"
 #include "collectors/totals.h"
 #include "lib/net/combined.h"
 #include "lib/net/ethtool_netlink.h"
@@ -102,6 +103,7 @@ static const char *const slot_names[SLOTS] = {"0", "1", "2", "3", "4", "5", "6",
 
 struct port_state {
     struct backoff fec[MAX_PHYSICAL_INTERFACES];
+    struct error_window windows[MAX_PHYSICAL_INTERFACES];
     unsigned used_priorities; /* a bit for each that has ever counted something */
 };
 
@@ -109,23 +111,23 @@ struct port_state {
 struct sweep {
     struct interfaces interfaces;
     struct statistics statistics[MAX_PHYSICAL_INTERFACES];
+    double speeds[MAX_PHYSICAL_INTERFACES]; /* 0 if unknown */
 };
 
 static void read_interface(struct collection *c, const struct interface *interface, struct backoff *fec,
-                           struct statistics *statistics)
+                           struct statistics *statistics, double *speed)
 {
     const struct rounds *rounds = &c->device->rounds;
     const struct pci_model *model = pci_model_find(c->device->pci_id);
     const struct ethernet_driver *driver = NULL;
-    double speed = 0;
     int r = ethtool_identify(&c->host->sys, interface->name, &driver);
 
     if (r == -ENODEV || !got_optional(c, r, interface->name))
         return;
-    r = ethtool_read_speed(interface->name, &speed);
+    r = ethtool_read_speed(interface->name, speed);
     bool has_link = r != -ENOLINK;
     if (has_link && got_optional(c, r, "the speed"))
-        emit(c, &families[SPEED], REAL(speed), LABELS(interface->name));
+        emit(c, &families[SPEED], REAL(*speed), LABELS(interface->name));
     if (!driver) {
         log_once(LOG_INFO, "%s: its driver has no ethtool statistics that are known here", interface->name);
         return;
@@ -207,7 +209,8 @@ static void collect_port(struct collection *c, struct port *port)
 
     sweep->interfaces = interfaces;
     for (size_t i = 0; i < interfaces.count; i++) {
-        read_interface(c, &interfaces.items[i], &state->fec[i], &sweep->statistics[i]);
+        read_interface(c, &interfaces.items[i], &state->fec[i], &sweep->statistics[i], &sweep->speeds[i]);
+        emit_interface_signal(c, &interfaces.items[i], &sweep->statistics[i], sweep->speeds[i], &state->windows[i]);
         state->used_priorities |= find_used_priorities(&sweep->statistics[i]);
     }
     for (enum statistic statistic = 0; statistic < STATISTICS; statistic++)
@@ -216,12 +219,39 @@ static void collect_port(struct collection *c, struct port *port)
                 collect_series(c, sweep, statistic, slot);
 }
 
+static void explain_missing_links(struct collection *c, struct port *port)
+{
+    struct interfaces interfaces;
+
+    if (port_find_ethtool_interfaces(port, &interfaces) < 0)
+        return;
+    FOREACH_N (interface, interfaces.items, interfaces.count) {
+        const struct ethernet_driver *driver;
+        struct interface_signs signs;
+        struct link_state link;
+
+        if (interface_read_signs(&c->host->sys, interface->name, &signs) < 0 || signs.is_up)
+            continue;
+        if (!(signs.flags & IFF_UP))
+            emit_diagnosis(c, interface->name, (struct diagnosis){PROBLEM_DISABLED, "the interface is set down"}, NULL);
+        else if (ethtool_identify(&c->host->sys, interface->name, &driver) == 0 &&
+                 ethtool_read_link_state(interface->index, &link) == 0)
+            emit_diagnosis(c, interface->name, diagnose_link_state(link.state, link.substate), NULL);
+    }
+}
+
+static const struct collector_part parts[] = {
+    {FAMILIES(families), .every = EVERY_POLL, .collect_port = collect_port},
+    {PHY_ROWS(PHY_DIAGNOSIS, PHY_DIAGNOSIS), .every = EVERY_POLL, .when = ON_LINK_CHANGE,
+     .collect_port = explain_missing_links},
+};
+
 const struct collector ethtool_collector = {
     .name = "ethtool",
-    .help = "Pause frames, discards, CRC and FEC errors of Ethernet ports",
+    .help = "Pause frames, discards, CRC and FEC errors of Ethernet ports, and what the kernel has of phy's metrics",
     .scope = SCOPE_DEVICE_BACKGROUND,
     .interval = MINUTE,
     FAMILIES(families),
     .port_state_size = sizeof(struct port_state),
-    .collect_port = collect_port,
+    PARTS(parts),
 };

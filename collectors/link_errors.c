@@ -1,7 +1,9 @@
 /* Why packets were lost, and how hard error correction works. Read slowly, in polls that have commands to spare. */
-#include "collectors/collector.h"
+#include "collectors/registers.h"
+#include "collectors/totals.h"
 #include "lib/mad/details.h"
 #include "lib/mad/pma.h"
+#include "lib/phy/registers.h"
 
 /* Some agents ignore an attribute that they lack. */
 #define TIMEOUTS_OF_A_REFUSAL 3
@@ -54,9 +56,6 @@ static const struct row {
     {SYNC_HEADER_ERRORS, SYNC_HEADER},
     {UNKNOWN_BLOCKS, UNKNOWN},
     {BLOCK_ERRORS_DETECTED, DETECTED, NULL, true},
-    {CORRECTED_BLOCKS, CORRECTED},
-    {UNCORRECTABLE_BLOCKS, UNCORRECTABLE},
-    {CORRECTED_SYMBOLS, SYMBOLS},
 };
 
 struct port_state {
@@ -64,6 +63,7 @@ struct port_state {
     struct details details;
     uint64_t changes;
     unsigned timeouts[DETAIL_ATTRIBUTES]; /* in a row */
+    unsigned wide_failures;
 };
 
 static int read_attribute(struct port_state *state, struct port *port, enum mad_query query)
@@ -131,24 +131,69 @@ static void collect_discards(struct collection *c, struct port *port)
         emit_rows(c, DISCARD, DISCARD);
 }
 
+/* Whether firmware gave the 64-bit form of the FEC counters. */
+static bool read_wide_counts(struct port_state *state, struct port *port, struct fec_counts *ret)
+{
+    struct mad_data data;
+    int r = state->wide_failures < TIMEOUTS_OF_A_REFUSAL ? read_register(port, REGISTER_FEC_COUNTS, &data) : -ENOLINK;
+
+    if (r == 0)
+        r = fec_counts_parse(&data, ret);
+    if (r == 0)
+        state->wide_failures = 0;
+    else if (r == -EOPNOTSUPP)
+        state->wide_failures = TIMEOUTS_OF_A_REFUSAL;
+    else if (r == -ETIMEDOUT || r == -EBADMSG)
+        state->wide_failures++;
+    return r == 0;
+}
+
+/* The agent's counter has 32 bits, which a sound NDR link can fill in a day. `wide` then carries on, unless it is NULL.
+ */
+static void emit_continued(struct collection *c, unsigned row, enum detail detail, const uint64_t *wide,
+                           const char *const *labels)
+{
+    enum { NARROW_VIEW, WIDE_VIEW };
+    __auto_type narrow = &((struct port_state *)c->port_state)->details.values[detail];
+    const total_key key = key_of_series(c, &families[row], labels);
+    struct twin_counter twin = {0};
+
+    if (!wide && !narrow->is_known)
+        return;
+    totals_get(&c->device->totals, key, twin.views, LENGTH(twin.views));
+    /* Uncorrectable blocks can drain a node, so the standard counter has the say for as long as it counts. */
+    bool only_narrow_counts = row == UNCORRECTABLE && narrow->is_known;
+    if (wide && !only_narrow_counts)
+        twin_update(&twin, WIDE_VIEW, *wide, NEVER_WRAPS);
+    if (narrow->is_known)
+        twin_update(&twin, NARROW_VIEW, narrow->total, NEVER_WRAPS);
+    if (wide && only_narrow_counts)
+        twin_rebase(&twin, WIDE_VIEW, *wide);
+    totals_put(&c->device->totals, key, twin.views, LENGTH(twin.views));
+    emit(c, &families[row], COUNT(twin_total(&twin)), labels);
+}
+
 static void collect_corrections(struct collection *c, struct port *port)
 {
     static const char *const lane_names[MOST_FEC_LANES] = {"0", "1", "2", "3", "4",  "5",
                                                            "6", "7", "8", "9", "10", "11"};
-    const struct details *details = &((struct port_state *)c->port_state)->details;
+    struct port_state *state = c->port_state;
+    struct fec_counts wide;
     struct port_rate rate;
+    bool has_wide = read_wide_counts(state, port, &wide);
 
     if (!refresh(c, port, PMA_FEC_COUNTERS))
         return;
-    emit_rows(c, SYNC_HEADER, SYMBOLS);
-    if (!details->is_reed_solomon || port_rate(port, &rate) < 0)
+    has_wide &= state->details.is_reed_solomon;
+    emit_rows(c, SYNC_HEADER, DETECTED);
+    emit_continued(c, CORRECTED, CORRECTED_BLOCKS, has_wide ? &wide.corrected_blocks : NULL, NULL);
+    emit_continued(c, UNCORRECTABLE, UNCORRECTABLE_BLOCKS, has_wide ? &wide.uncorrectable_blocks : NULL, NULL);
+    emit_continued(c, SYMBOLS, CORRECTED_SYMBOLS, has_wide ? &wide.corrected_symbols : NULL, NULL);
+    if (!state->details.is_reed_solomon || port_rate(port, &rate) < 0)
         return;
-    for (unsigned lane = 0; lane < MIN(rate.lanes, MOST_FEC_LANES); lane++) {
-        __auto_type value = &details->values[LANE_CORRECTED_SYMBOLS + lane];
-
-        if (value->is_known)
-            emit(c, &families[LANE_SYMBOLS], COUNT(value->total), LABELS(lane_names[lane]));
-    }
+    for (unsigned lane = 0; lane < MIN(rate.lanes, MOST_FEC_LANES); lane++)
+        emit_continued(c, LANE_SYMBOLS, LANE_CORRECTED_SYMBOLS + lane,
+                       has_wide && lane < FEC_REGISTER_LANES ? &wide.lanes[lane] : NULL, LABELS(lane_names[lane]));
 }
 
 /* After a link change all are read at once, so that what the retraining added is seen together with the flap. */

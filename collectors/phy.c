@@ -49,7 +49,7 @@ static void read_bit_errors(struct collection *c, struct port *port)
     double ratio = is_same_link ? bit_errors_ratio(&before, now) : NAN;
     emit_lane_errors(c, NULL, now->lanes, isnan(ratio) ? NULL : before.lanes, active_lanes(port));
     emit(c, &phy_families[PHY_RAW_RATIO], REAL(ratio), NULL);
-    emit_total(c, &phy_families[PHY_RECEIVED_BITS], now->bits, NEVER_WRAPS, NULL);
+    emit_total(c, &phy_families[PHY_RECEIVED_BYTES], now->bits / 8, NEVER_WRAPS, NULL);
     emit_total(c, &phy_families[PHY_EFFECTIVE_ERRORS], now->effective, NEVER_WRAPS, NULL);
     if (now->has_symbol)
         emit_total(c, &phy_families[PHY_SYMBOL_ERRORS], now->symbol, NEVER_WRAPS, NULL);

@@ -17,8 +17,8 @@ const struct family phy_families[PHY_FAMILIES] = {
                        {"interface"}},
     /* Its share of the raw errors in that window. The key is the lane. */
     [PHY_WORST_LANE] = {PER_PORT, FACT, "port_worst_lane", NULL, {"interface"}},
-    [PHY_RECEIVED_BITS] = {PER_PORT, COUNTER, "hca_port_phy_received_bits_total",
-                           "Bits received on all lanes, idle or not."},
+    [PHY_RECEIVED_BYTES] = {PER_PORT, COUNTER, "hca_port_phy_received_bytes_total",
+                            "Bytes of signal received on all lanes, idle or not."},
     [PHY_EFFECTIVE_ERRORS] = {PER_PORT, COUNTER, "hca_port_phy_effective_errors_total",
                               "Errors left after correction."},
     [PHY_SYMBOL_ERRORS] = {PER_PORT, COUNTER, "hca_port_phy_symbol_errors_total",

@@ -4,7 +4,7 @@
 #include "lib/phy/registers.h"
 #include "lib/util/log.h"
 
-#define TRIES_BEFORE_QUIET 3
+#define TRIES_BEFORE_GIVING_UP 3
 
 uint64_t register_access_sign(UNUSED struct collection *c, struct port *port)
 {
@@ -21,8 +21,7 @@ static bool may_have_registers(struct port *port)
     struct device *device = port->device;
 
     return device->traits->has_vendor_registers && device->host->live && !device->is_virtual &&
-           device->board->role != ROLE_MANAGEMENT && port_link_layer(port) == LAYER_INFINIBAND &&
-           !device_is_subdevice(device);
+           device->role != ROLE_MANAGEMENT && port_link_layer(port) == LAYER_INFINIBAND && !device_is_subdevice(device);
 }
 
 static int get_at_own_lid(struct mad_session *session, enum mad_query query, struct mad_data *ret)
@@ -108,7 +107,7 @@ int read_register(struct port *port, enum mad_query query, struct mad_data *ret)
 
 bool got_register(struct collection *c, int result, const char *what)
 {
-    bool keeps_failing = (result == -ETIMEDOUT || result == -EBADMSG) && c->failures + 1 >= TRIES_BEFORE_QUIET;
+    bool keeps_failing = (result == -ETIMEDOUT || result == -EBADMSG) && c->failures + 1 >= TRIES_BEFORE_GIVING_UP;
 
     if (result == -ENODATA || result == -ENOMEDIUM)
         return false;
@@ -117,9 +116,10 @@ bool got_register(struct collection *c, int result, const char *what)
     } else if (result == -ECANCELED || result == -EACCES) {
         retry(c, RETRY_NEXT_POLL);
     } else if (result == -EOPNOTSUPP || keeps_failing) {
-        log_once(LOG_INFO, "%s: port %d does not give %s (%s); such registers are left alone for %d hours",
-                 c->device->name, c->port->number, what, error_text(result), REGISTER_QUIET_HOURS);
-        retry(c, RETRY_AFTER_QUIET);
+        log_once(LOG_INFO, "%s: port %d does not give %s (%s); such registers are left out, and rarely tried again",
+                 c->device->name, c->port->number, what, error_text(result));
+        /* A reply that makes no sense raises no trap, and costs no more than a good one. */
+        retry(c, result == -EBADMSG ? RETRY_BACKING_OFF : RETRY_AFTER_QUIET);
     } else {
         return got(c, result, what);
     }

@@ -21,6 +21,6 @@ int read_register(struct port *port, enum mad_query query, struct mad_data *ret)
 
 /*
  * Like got(), and says when to try again. -ENODATA and -ENOMEDIUM mean that there is nothing to tell now. What is
- * refused, or keeps failing, is left alone for hours and counts as something that the port does not have.
+ * refused, or keeps failing, is rarely tried again and counts as something that the port does not have.
  */
 bool got_register(struct collection *c, int result, const char *what);

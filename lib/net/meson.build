@@ -3,6 +3,7 @@ lib_sources += files(
   'dcb.c',
   'ethtool.c',
   'ethtool_netlink.c',
+  'fec_histogram.c',
   'genetlink.c',
   'interfaces.c',
   'statistics.c',

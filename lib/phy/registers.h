@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/mad/query.h"
-#include "lib/net/statistics.h"
+#include "lib/net/fec_histogram.h"
 
 #define MAX_PORT_LANES 8
 /* The rest lie beyond the register's first block. */
