@@ -85,7 +85,8 @@ def test_totals_pass_32_bits_and_outlast_a_clear_through_the_umad_program():
             daemon.until_value(1000, RAW, lane=2)
             daemon.until_value(3 * 2**32 - 10, CORRECTED)
 
-            device.set(clear_phy=1, raw_errors_lane2=5, received_bits=10**12, fec_bin1=2, fec_corrected_blocks=4)
+            device.set(clear_phy=1)
+            device.add(raw_errors_lane2=5, received_bits=10**12, fec_bin1=2, fec_corrected_blocks=4)
             daemon.until(lambda m: (m.get(RAW, lane=2), m.get(BINS, errors=1), m.get(CORRECTED)) == (
                 1005, 52, 3 * 2**32 - 6))
         assert_only_read(device)
