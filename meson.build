@@ -29,6 +29,8 @@ libraries = [
   dependency('libibumad', include_type: 'system'),
   # Loaded when the probe first runs, so that it costs nothing otherwise.
   dependency('libibverbs', include_type: 'system').partial_dependency(compile_args: true, includes: true),
+  # Likewise loaded, by `top` alone.
+  dependency('ncursesw', include_type: 'system').partial_dependency(includes: true),
   cc.find_library('dl', required: false),
   dependency('gnutls'),
   dependency('json-c'),

@@ -57,6 +57,7 @@ SHARE_FAMILY(hca_port_link_error_recoveries_total, LINK_RECOVERIES);
 SHARE_FAMILY(hca_port_link_downed_total, LINK_DOWNED);
 SHARE_FAMILY(hca_port_receive_errors_total, RECEIVE_ERRORS);
 SHARE_FAMILY(hca_port_local_link_integrity_errors_total, LINK_INTEGRITY_ERRORS);
+SHARE_FAMILY(hca_port_transmit_wait_total, TRANSMIT_WAIT);
 SHARE_FAMILY(hca_port_saturated, SATURATED);
 
 /* Polls of an active port without an answer from its agent, after which traffic is taken from sysfs. */

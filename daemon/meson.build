@@ -6,6 +6,7 @@ subdir('totals')
 subdir('snapshot')
 subdir('health')
 subdir('control')
+subdir('shell')
 subdir('web')
 subdir('cli')
 

@@ -30,6 +30,19 @@ int ask_daemon(const struct host *host, const char *name, json_object *arguments
     return r;
 }
 
+int ask_daemon_for_ports(const struct host *host, const char *name, usec_t timeout, json_object **ret)
+{
+    CLEANUP(json_release) json_object *answer = NULL;
+    int r = ask_daemon(host, name, NULL, timeout, &answer);
+
+    if (r < 0)
+        return r;
+    if (!json_member(answer, "ports", json_type_array) || json_flag(answer, "recording") == host->live)
+        return -ENOENT;
+    *ret = TAKE(answer);
+    return 0;
+}
+
 static bool has_file(const char *folder, const char *name)
 {
     return tree_has(&(struct tree){folder}, "%s", name);

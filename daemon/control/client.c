@@ -24,6 +24,15 @@ static int receive_all(int fd, struct buffer *text, usec_t deadline)
     }
 }
 
+/* Anyone can take an abstract name, whereas a path lies in a folder of the daemon's. */
+static bool is_trusted(int fd, const struct sockaddr_un *address)
+{
+    struct ucred peer;
+
+    return *address->sun_path ||
+           (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof(peer)}) == 0 && peer.uid == geteuid());
+}
+
 static int ask_once(const struct sockaddr_un *address, const struct buffer *line, usec_t deadline, json_object **ret)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
@@ -31,6 +40,8 @@ static int ask_once(const struct sockaddr_un *address, const struct buffer *line
 
     if (fd < 0)
         return fd == -ECONNREFUSED || fd == -ENOTDIR ? -ENOENT : fd;
+    if (!is_trusted(fd, address))
+        return -EPERM;
 
     int r = send(fd, line->data, line->size, MSG_NOSIGNAL) < 0 ? -errno : receive_all(fd, &text, deadline);
     if (r < 0)

@@ -30,9 +30,11 @@ BuildRequires:  libunistring-devel
 BuildRequires:  libxcrypt-devel
 BuildRequires:  libyaml-devel
 BuildRequires:  meson >= 0.58
+BuildRequires:  ncurses-devel
 BuildRequires:  rdma-core-devel
 BuildRequires:  systemd-devel
 # Libraries are required by soname alone, so that NVIDIA's OFED can provide them.
+Recommends:     ncurses-libs
 Requires(pre):  shadow-utils
 
 %description

@@ -6,6 +6,8 @@ command_names = [
   'clear',
   'retire',
   'silence',
+  'ports',
+  'top',
   'probe',
   'snapshot',
 ]

@@ -7,6 +7,8 @@
 #include "daemon/cli/settings.h"
 #include "daemon/control/monitor.h"
 #include "daemon/poll/descriptors.h"
+#include "daemon/shell/ports.h"
+#include "daemon/shell/watch.h"
 #include "daemon/totals/saver.h"
 #include "daemon/web/listen.h"
 #include "daemon/web/routes.h"
@@ -26,6 +28,7 @@ struct server {
     struct monitor *monitor;
     struct control *control;
     struct saver *saver;
+    struct watch *watch;
     struct site site;
 };
 
@@ -47,8 +50,26 @@ static void serve_edit(struct call call, const char *name, json_object *argument
     monitor_serve_edit(((struct server *)server)->monitor, call, name, arguments);
 }
 
+static void serve_ports(struct call call, UNUSED const char *name, UNUSED json_object *arguments, void *data)
+{
+    const struct server *server = data;
+    CLEANUP(json_release) json_object *ports = ports_describe(&server->site.health->facts, !server->plan->host->live);
+    CLEANUP(buffer_done) struct buffer text = {0};
+
+    if (!ports || json_write(&(struct json_writer){0}, ports, &text) < 0)
+        text.size = 0;
+    call_answer(call, &text);
+}
+
+static void serve_watch(struct call call, UNUSED const char *name, UNUSED json_object *arguments, void *server)
+{
+    call_answer(call, watch_frame(((struct server *)server)->watch));
+}
+
 static const struct request_kind requests[] = {
     {"check", serve_check},
+    {"ports", serve_ports},
+    {"watch", serve_watch},
     {"clear", serve_edit, true},
     {"retire", serve_edit, true},
     {"silence", serve_edit, true},
@@ -62,7 +83,8 @@ static int make_control(struct server *server)
 
     snprintf(path, sizeof(path), "%s/" CONTROL_SOCKET, folder ? folder : "");
     server->control = control_new(server->event, folder ? path : NULL, requests, server);
-    return server->control ? 0 : -ENOMEM;
+    server->watch = watch_new(server->event, server->plan);
+    return server->control && server->watch ? 0 : -ENOMEM;
 }
 
 static void keep_control_open(struct server *server)
@@ -81,6 +103,7 @@ static void on_verdict(const struct health *health, void *data)
 
     pages_publish(&server->site.pages, &health->view, server->plan->interval, monotonic_now());
     status_page_publish(&server->site.status, health, server->plan->interval, monotonic_now());
+    watch_publish(server->watch, &health->facts);
     keep_control_open(server);
     FOREACH_N (wanted, BUFFER_ITEMS(&health->results.rereads, struct reread),
                BUFFER_COUNT(&health->results.rereads, struct reread))
@@ -171,7 +194,8 @@ static int serve(struct plan *plan, struct config *config)
     status_page_done(&server.site.status);
     bool disk_is_stuck = !monitor_free(server.monitor);
     disk_is_stuck |= !saver_free(server.saver);
-    if (!scheduler_free(server.site.scheduler) || disk_is_stuck) {
+    bool watch_is_stuck = !watch_free(server.watch);
+    if (!scheduler_free(server.site.scheduler) || watch_is_stuck || disk_is_stuck) {
         log_warning("stopping with %s still stuck in the kernel", disk_is_stuck ? "a file operation" : "a read");
         _exit(status);
     }

@@ -2,10 +2,9 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <uniwidth.h>
 
 #include "daemon/health/status.h"
-#include "lib/util/text.h"
+#include "lib/util/columns.h"
 #include "lib/util/times.h"
 #include "lib/util/units.h"
 
@@ -15,17 +14,6 @@
 
 enum column { PORT, STATUS, STATE, LINK, RATE, BEST, FIRMWARE, PEER, COLUMNS };
 
-struct row {
-    const char *cells[COLUMNS];
-    enum status status;
-};
-
-struct table {
-    struct buffer rows;
-    struct names texts; /* owns the cells */
-    int widths[COLUMNS];
-};
-
 /* Nagios's words. */
 static const char *const words[] = {"OK", "WARNING", "CRITICAL", "UNKNOWN"};
 
@@ -34,14 +22,16 @@ static enum status status_of(json_object *object, const char *key)
     return status_from_name(json_text(object, key));
 }
 
-static void add_word(struct buffer *out, const char *word, enum status status, bool colour)
+static int colour_of(enum status status, bool colour)
 {
     static const int colours[] = {32, 33, 31, 35};
 
-    if (colour)
-        buffer_printf(out, "\033[1;%dm%s\033[0m", colours[status], word);
-    else
-        buffer_add_text(out, word);
+    return colour ? colours[status] : 0;
+}
+
+static void add_word(struct buffer *out, const char *word, enum status status, bool colour)
+{
+    text_add_coloured(out, word, colour_of(status, colour));
 }
 
 /* Nagios takes what follows a bar for performance data. */
@@ -55,13 +45,8 @@ static void add_safely(struct buffer *out, const char *text)
             out->data[i] = '/';
 }
 
-static int width_of(const char *text)
-{
-    return u8_strwidth((const uint8_t *)text, "UTF-8");
-}
-
 /* Joins two parts, either of which may be NULL. */
-static void set_cell(struct table *table, struct row *row, enum column column, const char *first, const char *joint,
+static void set_cell(struct columns *table, enum column column, const char *first, const char *joint,
                      const char *second)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
@@ -69,8 +54,7 @@ static void set_cell(struct table *table, struct row *row, enum column column, c
     add_safely(&text, first);
     buffer_add_text(&text, first && second ? joint : "");
     add_safely(&text, second);
-    if (text.size > 0 && names_add(&table->texts, buffer_text(&text)) == 0)
-        row->cells[column] = table->texts.items[table->texts.count - 1];
+    columns_add(table, column, "", buffer_text(&text));
 }
 
 static const char *number_text(char text[static 32], double number, const char *suffix)
@@ -79,81 +63,64 @@ static const char *number_text(char text[static 32], double number, const char *
     return isfinite(number) ? text : NULL;
 }
 
-static void set_rate(struct table *table, struct row *row, enum column column, double rate)
+static void set_rate(struct columns *table, enum column column, double rate)
 {
     if (isfinite(rate))
-        set_cell(table, row, column, BIT_RATE_TEXT(rate), NULL, NULL);
+        set_cell(table, column, BIT_RATE_TEXT(rate), NULL, NULL);
 }
 
 /* `port` is NULL for a device that shows none. */
-static void add_row(struct table *table, json_object *device, json_object *port, enum status status)
+static void add_row(struct columns *table, json_object *device, json_object *port, enum status status, bool colour)
 {
     const char *peer = json_text(port, "peer_description"), *speed = json_text(port, "speed");
     const char *state = json_text(port, "state");
-    struct row row = {.status = status};
     char number[32];
 
+    columns_add_row(table);
     /* A port that is down may have no finding, but nobody would call it OK. */
-    if (status != STATUS_HEALTHY || !state || equal(state, "Active"))
-        row.cells[STATUS] = words[status];
+    if (status != STATUS_HEALTHY || !state || equal(state, "Active")) {
+        columns_add(table, STATUS, "", words[status]);
+        columns_colour(table, STATUS, colour_of(status, colour));
+    }
     if (!peer)
         peer = json_text(port, "peer_guid");
-    set_cell(table, &row, PORT, json_text(device, "device"), ":", number_text(number, json_number(port, "port"), ""));
-    set_cell(table, &row, STATE, state, NULL, NULL);
-    set_cell(table, &row, LINK, speed ? number_text(number, json_number(port, "lanes"), "X") : NULL, " ",
+    set_cell(table, PORT, json_text(device, "device"), ":", number_text(number, json_number(port, "port"), ""));
+    set_cell(table, STATE, state, NULL, NULL);
+    set_cell(table, LINK, speed ? number_text(number, json_number(port, "lanes"), "X") : NULL, " ",
              speed ? speed : json_text(port, "link_layer"));
-    set_rate(table, &row, RATE, json_number(port, "rate_bytes_per_second"));
-    set_rate(table, &row, BEST, json_number(port, "best_rate_bytes_per_second"));
-    set_cell(table, &row, FIRMWARE, json_text(device, "firmware"), NULL, NULL);
+    set_rate(table, RATE, json_number(port, "rate_bytes_per_second"));
+    set_rate(table, BEST, json_number(port, "best_rate_bytes_per_second"));
+    set_cell(table, FIRMWARE, json_text(device, "firmware"), NULL, NULL);
     if (!peer && json_text(port, "netdev"))
-        set_cell(table, &row, PEER, "via", " ", json_text(port, "netdev"));
+        set_cell(table, PEER, "via", " ", json_text(port, "netdev"));
     else
-        set_cell(table, &row, PEER, peer, " port ", json_text(port, "peer_port"));
-    buffer_add(&table->rows, &row, sizeof(row));
+        set_cell(table, PEER, peer, " port ", json_text(port, "peer_port"));
 }
 
-static void add_rows(struct table *table, json_object *device)
+static void add_rows(struct columns *table, json_object *device, bool colour)
 {
     size_t count = json_count(device, "ports");
     enum status own = status_of(device, "status");
 
     if (count == 0)
-        add_row(table, device, NULL, own);
+        add_row(table, device, NULL, own, colour);
     for (size_t i = 0; i < count; i++) {
         json_object *port = json_item(device, "ports", i);
 
-        add_row(table, device, port, worse_status(status_of(port, "status"), own));
+        add_row(table, device, port, worse_status(status_of(port, "status"), own), colour);
     }
 }
 
 static void add_table(struct buffer *out, json_object *verdict, bool colour)
 {
-    static const struct row heading = {{"PORT", "STATUS", "STATE", "LINK", "RATE", "BEST", "FIRMWARE", "PEER"}};
-    struct table table = {0};
+    static const char *const headings[COLUMNS] = {"PORT", "STATUS", "STATE",    "LINK",
+                                                  "RATE", "BEST",   "FIRMWARE", "PEER"};
+    CLEANUP(columns_done) struct columns table = {headings, COLUMNS};
 
-    buffer_add(&table.rows, &heading, sizeof(heading));
     for (size_t i = 0; i < json_count(verdict, "devices"); i++)
-        add_rows(&table, json_item(verdict, "devices", i));
-
-    struct row *rows = BUFFER_ITEMS(&table.rows, struct row);
-    size_t count = BUFFER_COUNT(&table.rows, struct row);
-    FOREACH_N (row, rows, count)
-        for (enum column column = 0; column < COLUMNS; column++) {
-            if (!row->cells[column])
-                row->cells[column] = "-";
-            table.widths[column] = MAX(table.widths[column], width_of(row->cells[column]));
-        }
+        add_rows(&table, json_item(verdict, "devices", i), colour);
     buffer_add_text(out, "\n");
-    FOREACH_N (row, rows, count)
-        for (enum column column = 0; column < COLUMNS; column++) {
-            add_word(out, row->cells[column], row->status, colour && row->cells[column] == words[row->status]);
-            if (column + 1 < COLUMNS)
-                buffer_printf(out, "%*s", table.widths[column] - width_of(row->cells[column]) + 2, "");
-            else
-                buffer_add_text(out, "\n");
-        }
-    buffer_done(&table.rows);
-    names_done(&table.texts);
+    columns_render(&table, out);
 }
 
 static void add_date(struct buffer *out, const char *prefix, double seconds)
