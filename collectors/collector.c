@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "lib/util/log.h"
+#include "lib/util/shortage.h"
 
 #define COLLECTOR(name) extern const struct collector name##_collector;
 #include "collectors/table.h"
@@ -32,6 +33,8 @@ bool got(struct collection *c, int result, const char *what)
         c->readings++;
         return true;
     }
+    if (is_want_of_descriptors(result))
+        shortage_note(result);
     if (c->errors++ > 0)
         return false;
     if (c->port)

@@ -1,11 +1,13 @@
 # unit/test_NAME.c
 unit_tests = [
+  'background',
   'backoff',
   'cadence',
   'combined',
   'config',
   'counter',
   'counter_names',
+  'descriptors',
   'device_checks',
   'devlink',
   'duration',

@@ -1,6 +1,7 @@
 #include "daemon/poll/instance.h"
 
 #include "daemon/poll/pace.h"
+#include "lib/util/shortage.h"
 
 /* Of one part on one device. The ports that come after are left out. */
 #define MAX_SERIES_PER_BLOCK 100000
@@ -188,6 +189,8 @@ static void read_subject(struct pass *pass, struct paced_subject *subject)
         pass->part.collect(c);
     if (c->retry == NO_RETRY && c->errors > errors)
         c->retry = usual_retry(&pass->part);
+    if (shortage_noted() && c->retry != RETRY_AFTER_QUIET)
+        c->retry = RETRY_NEXT_POLL;
     pace_record(&subject->pace, &pass->part, &pass->occasion, c->retry);
     pass->poll->is_busy |= pass->part.when & IN_SPARE_POLL && subject->step == STEP_REREAD;
 }
@@ -231,10 +234,14 @@ static struct block *make_block(struct pass *pass)
         outcome.lost |= subject->lost_some;
         outcome.read_at = MIN(outcome.read_at, subject->read_at);
     }
+    if (shortage_noted()) {
+        focus(pass, 0, 0);
+        outcome.is_unsound = outcome.lost = !got(c, shortage_noted(), "this poll");
+    }
     outcome.errors = own->errors += c->errors;
-    outcome.failed = outcome.lost && !got_some;
+    outcome.failed = outcome.is_unsound || (outcome.lost && !got_some);
 
-    bool has_old_problem = outcome.lost && c->errors == 0;
+    bool has_old_problem = outcome.lost && c->errors == 0 && own->last;
     struct block *block = builder_seal(c->builder, has_old_problem ? own->last->problem : c->problem);
     if (block)
         block->outcome = outcome;
@@ -249,7 +256,8 @@ static void run_part(struct pass *pass, const struct task_order *order)
     plan(pass);
 
     uint64_t links = link_changes(pass->poll);
-    bool needs_block = pass->has_news || !own->last || (own->last->outcome.lost && pass->planned == 0);
+    bool needs_block = pass->has_news || !own->last || own->last->outcome.is_unsound ||
+                       (own->last->outcome.lost && pass->planned == 0);
     if (pass->out_of_memory || (needs_block && !(block = make_block(pass)))) {
         /* The old samples are left to expire, and everything is read anew. */
         own->subject_count = 0;

@@ -2,6 +2,7 @@
 
 #include "lib/rdma/device_totals.h"
 #include "lib/util/log.h"
+#include "lib/util/shortage.h"
 
 /* Healthy firmware under load can take this long, however short the interval is. */
 #define LEAST_PATIENCE (2 * SECOND)
@@ -15,6 +16,7 @@ static void run(struct work *work)
     struct poll_context poll = job->poll;
 
     poll.builder = &builder;
+    shortage_forget();
     if (job->device) {
         device_begin_poll(job->device);
         device_attach_totals(job->device);
@@ -23,6 +25,8 @@ static void run(struct work *work)
         if (task->order.parts)
             instance_run(&task->instance, &poll, &task->order, monotonic_now());
     if (job->device) {
+        if (shortage_noted())
+            device_forget(job->device);
         device_end_poll(job->device);
         job->link_changes = device_link_changes(job->device);
     }
@@ -237,7 +241,8 @@ static bool report_part(const struct job *job, struct task *task, size_t index, 
         report->outcome.succeeded_at = part->succeeded_at;
         report->outcome.expires_at = expires_at;
     }
-    if (block && (now <= expires_at + job->allowed_wait || collectors[task->collector]->never_stale))
+    bool is_current = now <= expires_at + job->allowed_wait || collectors[task->collector]->never_stale;
+    if (block && is_current && !block->outcome.is_unsound)
         report->block = block;
     else
         report->outcome.failed = true;

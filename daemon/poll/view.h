@@ -8,7 +8,7 @@ struct report {
     size_t collector; /* its place in the table */
     /* NULL for the node. In the next view it has the same address, unless the device was created anew. */
     const char *device;
-    const struct block *block;     /* NULL once withdrawn: overdue, or about a link that has changed since */
+    const struct block *block;     /* NULL once withdrawn: overdue, unsound, or about a link that has changed since */
     struct outcome outcome;        /* of the last run that finished; `failed` also while overdue */
     bool stalled;                  /* its worker is stuck in a read */
     const struct family *families; /* what it reads */

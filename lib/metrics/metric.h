@@ -62,6 +62,7 @@ struct outcome {
     uint64_t errors;     /* readings lost, in this poll and all before */
     bool failed;         /* nothing that was asked for could be read */
     bool lost;           /* something could not be read, so a missing sample proves nothing */
+    bool is_unsound;     /* we were short of descriptors or memory, so even the samples that it has may be wrong */
     usec_t read_at;      /* monotonic: when its oldest reading was made, even one that gave no sample */
 };
 

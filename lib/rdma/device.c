@@ -170,6 +170,13 @@ void device_begin_poll(struct device *device)
     device->ports_error = r;
 }
 
+void device_forget(struct device *device)
+{
+    device->home.settled = false;
+    FOREACH_N (port, device->ports, device->port_count)
+        (*port)->memory.details_round = (*port)->memory.rate_round = 0;
+}
+
 bool device_is_failing(const struct device *device)
 {
     FOREACH_N (port, device->ports, device->port_count)

@@ -13,6 +13,9 @@ void device_free(struct device *device);
 /* Starts a poll: follows changes in the device's folder and list of ports. */
 void device_begin_poll(struct device *device);
 
+/* Makes the next poll find out anew all that is remembered about the device, apart from its counts. */
+void device_forget(struct device *device);
+
 /* Whether the last query of every port's state failed. */
 bool device_is_failing(const struct device *device);
 

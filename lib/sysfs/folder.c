@@ -172,7 +172,7 @@ int folder_update(struct folder *folder)
         folder->generation++;
     folder->parent_generation = parent ? parent->generation : 0;
     forget_listing(&old);
-    return folder->error = r;
+    return folder->error = shortage_note(r);
 }
 
 bool folder_has(struct folder *folder, const char *name)

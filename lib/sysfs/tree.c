@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/util/shortage.h"
+
 struct place {
     char full[PATH_MAX];
     const char *relative;
@@ -55,7 +57,7 @@ static int open_place(const struct tree *tree, const struct place *place, int fl
     if (place->error)
         return place->error;
     int fd = open(place->full, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags);
-    return fd < 0 ? tell_error(tree, place->relative, -errno) : fd;
+    return fd < 0 ? tell_error(tree, place->relative, shortage_note(-errno)) : fd;
 }
 
 PRINTF_LIKE(3) static int open_formatted(const struct tree *tree, int flags, const char *format, ...)
@@ -140,7 +142,7 @@ int tree_list(const struct tree *tree, struct names *names, const char *format, 
         return place.error;
     DIR *folder = opendir(place.full);
     if (!folder)
-        return tell_error(tree, place.relative, -errno);
+        return tell_error(tree, place.relative, shortage_note(-errno));
 
     int r = 0;
     tell(tree, &(struct sighting){SAW_PRESENCE, place.relative});
@@ -162,7 +164,7 @@ int tree_read_link(const struct tree *tree, char target[static PATH_MAX], const 
         return place.error;
     ssize_t length = readlink(place.full, target, PATH_MAX - 1);
     if (length < 0)
-        return -errno;
+        return shortage_note(-errno);
     target[length] = '\0';
     tell(tree, &(struct sighting){SAW_NAME, place.relative});
     return 0;
@@ -177,7 +179,7 @@ int tree_resolve(const struct tree *tree, char resolved[static PATH_MAX], const 
     if (place.error)
         return place.error;
     if (!realpath(tree->root, root) || !realpath(place.full, full))
-        return -errno;
+        return shortage_note(-errno);
     tell(tree, &(struct sighting){SAW_PRESENCE, place.relative});
     size_t prefix = equal(root, "/") ? 0 : strlen(root);
     if (strncmp(full, root, prefix) != 0 || full[prefix] != '/')
@@ -191,7 +193,7 @@ static int stat_place(const struct tree *tree, const struct place *place, struct
     if (place->error)
         return place->error;
     if (stat(place->full, ret) < 0)
-        return -errno;
+        return shortage_note(-errno);
     tell(tree, &(struct sighting){SAW_PRESENCE, place->relative});
     return 0;
 }

@@ -1,7 +1,7 @@
 /* Waits longer and longer, counted in polls, before repeating what failed: a failing read may fill the kernel log. */
 #pragma once
 
-#include "lib/util/base.h"
+#include "lib/util/shortage.h"
 
 /* A device's own count of polls. */
 struct rounds {
@@ -28,6 +28,9 @@ static inline int backoff_check(const struct backoff *backoff, const struct roun
 /* Records the result of a try, and returns it. */
 static inline int backoff_record(struct backoff *backoff, const struct rounds *rounds, int result, unsigned longest)
 {
+    /* The driver was never asked. */
+    if (is_want_of_descriptors(result))
+        return shortage_note(result);
     if (result < 0)
         *backoff = (struct backoff){rounds->current, MIN(MAX(backoff->wait * 2, 1), longest), result};
     else

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "lib/util/shortage.h"
+
 #define FIRST_CAPACITY 512
 #define READ_SIZE 4096
 
@@ -15,6 +17,7 @@ char *buffer_grow(struct buffer *buffer, size_t size)
     char *data = needed > size ? realloc(buffer->data, capacity) : NULL;
 
     if (!data) {
+        shortage_note(-ENOMEM);
         buffer->failed = true;
         return NULL;
     }

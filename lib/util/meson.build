@@ -1,10 +1,12 @@
 lib_sources += files(
   'buffer.c',
+  'child.c',
   'columns.c',
   'file.c',
   'flag.c',
   'json.c',
   'log.c',
+  'shortage.c',
   'table.c',
   'target.c',
   'text.c',

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <unistr.h>
 
+#include "lib/util/shortage.h"
+
 bool ends_with(const char *text, const char *suffix)
 {
     size_t length = strlen(text), suffix_length = strlen(suffix);
@@ -87,12 +89,12 @@ int names_add(struct names *names, const char *name)
         char **items = reallocarray(names->items, MAX(names->count * 2, 1), sizeof(*items));
 
         if (!items)
-            return -ENOMEM;
+            return shortage_note(-ENOMEM);
         names->items = items;
     }
     char *copy = strdup(name);
     if (!copy)
-        return -ENOMEM;
+        return shortage_note(-ENOMEM);
     names->items[names->count++] = copy;
     return 0;
 }

@@ -1,15 +1,10 @@
 /* One loopback measurement of each port, or of those named. */
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "daemon/cli/commands/command.h"
 #include "daemon/cli/commands/probe_output.h"
-#include "lib/util/file.h"
+#include "lib/util/child.h"
 #include "lib/util/log.h"
 #include "lib/util/units.h"
 
@@ -49,73 +44,55 @@ struct session {
     unsigned ports, measured, slow, failed, missed;
 };
 
-static void send_progress(enum probe_stage stage, const struct probe_report *so_far, void *fd)
+static void send_progress(enum probe_stage stage, const struct probe_report *so_far, void *self)
 {
-    (void)write_fully(*(int *)fd, &(struct update){false, stage, *so_far}, sizeof(struct update));
+    (void)child_send(self, &(struct update){false, stage, *so_far}, sizeof(struct update));
 }
 
-static _Noreturn void be_child(struct port *port, struct probe_request request, int to_parent)
+static _Noreturn void be_child(struct port *port, struct probe_request request, struct child *self)
 {
     struct update update = {.is_final = true};
-    int nowhere = open("/dev/null", O_RDWR);
 
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    /* Whoever reads our output waits for every holder of it to let go, which a hung child cannot. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != STDERR_FILENO || (log_level < LOG_DEBUG && !isatty(fd)))
-            dup2(nowhere, fd);
+    child_release_streams(log_level >= LOG_DEBUG || isatty(STDERR_FILENO));
     request.on_progress = send_progress;
-    request.data = &to_parent;
+    request.data = self;
     probe_port(port, &request, &update.report);
-    _exit(write_fully(to_parent, &update, sizeof(update)) < 0);
+    _exit(child_send(self, &update, sizeof(update)) < 0);
 }
 
-/* Returns false if the child hangs. */
-static bool follow_child(const struct port *port, const struct probe_request *request, int from_child,
-                         struct probe_report *report)
+static int probe_in_child(struct port *port, const struct probe_request *request, struct probe_report *report)
 {
     struct update update = {.stage = STAGE_MEASURING};
+    struct child child;
+    int r = child_start(&child);
 
-    do {
+    if (r < 0)
+        return r;
+    if (child.pid == 0)
+        be_child(port, *request, &child);
+    while (r == 0 && !update.is_final) {
         probe_show_progress(port, request, update.stage, &update.report);
-        if (poll(&(struct pollfd){from_child, POLLIN}, 1, (int)(timeout / MILLISECOND)) == 0)
-            return probe_end(report, PROBE_TIMEOUT, "the adapter has not answered for %g s", to_seconds(timeout));
-        if (read(from_child, &update, sizeof(update)) != sizeof(update)) {
+        r = child_receive(&child, &update, sizeof(update), timeout);
+    }
+    if (r == -ETIMEDOUT) {
+        child_abandon(&child);
+        probe_end(report, PROBE_TIMEOUT, "the adapter has not answered for %g s", to_seconds(timeout));
+    } else {
+        (void)child_wait(&child);
+        if (r == 0)
+            *report = update.report;
+        else
             probe_end(report, PROBE_TRANSFER_FAILED, "the process that ran the probe died");
-            return true;
-        }
-    } while (!update.is_final);
-    *report = update.report;
-    return true;
-}
-
-/* In a child, which is left behind if need be: a process that is stuck in firmware cannot exit. */
-static int probe_apart(struct port *port, const struct probe_request *request, struct probe_report *report)
-{
-    int channel[2];
-
-    if (pipe2(channel, O_CLOEXEC) < 0)
-        return -errno;
-    pid_t child = fork();
-    if (child == 0)
-        be_child(port, *request, channel[1]);
-
-    int r = child < 0 ? -errno : 0;
-    close(channel[1]);
-    if (r == 0 && follow_child(port, request, channel[0], report))
-        waitpid(child, NULL, 0);
-    else if (r == 0)
-        kill(child, SIGKILL);
-    close(channel[0]);
+    }
     probe_clear_progress();
-    return r;
+    return 0;
 }
 
 static int probe_one(struct session *session, struct port *port)
 {
     const struct probe_request request = {reads, sweep, monotonic_now() + LONGEST_WAIT_FOR_TURN};
     struct probe_report report = {0};
-    int r = probe_apart(port, &request, &report);
+    int r = probe_in_child(port, &request, &report);
 
     if (r < 0)
         return log_failure(r, "cannot start the probe: %s", error_text(r));
