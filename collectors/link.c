@@ -51,9 +51,16 @@ struct asker {
     struct mad_session *session;
 };
 
+/* A slow switch must not make the adapter look stuck. */
 static int get(void *data, enum mad_query query, uint16_t argument, struct mad_data *ret)
 {
-    return mad_get(((struct asker *)data)->session, query, argument, ret);
+    const struct asker *asker = data;
+    usec_t longest = mad_timeout_of(query), started = monotonic_now();
+
+    begin_wait(asker->c, longest);
+    int r = mad_get(asker->session, query, argument, ret);
+    end_wait(asker->c, longest, monotonic_now() - started);
+    return r;
 }
 
 static void emit_mode(struct collection *c, struct link_mode mode, const struct family *rate,
@@ -87,38 +94,37 @@ static void emit_awaited(struct collection *c, struct port *port)
         emit(c, &families[AWAITED], COUNT(1), NULL);
 }
 
-static void go_quiet(struct collection *c, const struct port *port)
+/* Whether asking again would only raise traps. Nothing is lost on the way to our own port, but firmware can err. */
+static bool shows_protection(const struct collection *c, int error)
 {
-    log_once(LOG_INFO, "%s: an M_Key seems to protect port %d; such ports are left alone for %d hours", c->device->name,
-             port->number, QUIET_HOURS);
-    retry(c, RETRY_AFTER_QUIET);
+    unsigned tries = c->only_run ? AWAITED_TRIES : c->failures + 1;
+
+    return error == -EKEYREJECTED || (error == -ENOKEY && tries >= AWAITED_TRIES) || (error == -EPERM && tries >= 2);
 }
 
-static void handle_failure(struct collection *c, struct port *port, int error)
+static void give_up(struct collection *c, const struct port *port, int error)
 {
-    bool is_last_awaited = c->failures + 1 == AWAITED_TRIES, is_awaited = c->failures + 1 < AWAITED_TRIES;
-
-    if (error == -EOPNOTSUPP) {
+    if (error == -EOPNOTSUPP || error == -EPERM)
         log_once(LOG_INFO, "%s: port %d gives no access to subnet management; link capability is unknown on such ports",
                  c->device->name, port->number);
-        retry(c, RETRY_ON_CHANGE);
-        return;
-    }
-    /* A port that ignores its own host time after time has a key, since nothing can be lost on that way. */
-    if (error == -EKEYREJECTED || (error == -ENOKEY && (!is_awaited || c->only_run))) {
-        go_quiet(c, port);
-        return;
-    }
-    if (error == -EACCES)
-        is_awaited &= !c->only_run && mad_relay_may_come();
-    else if (is_last_awaited)
-        log_once(LOG_INFO, "%s: no answer about the link of port %d (%s); asking ever more rarely", c->device->name,
-                 port->number, error_text(error));
+    else
+        log_once(LOG_INFO, "%s: an M_Key seems to protect port %d; such ports are left alone for %d hours",
+                 c->device->name, port->number, QUIET_HOURS);
+    retry(c, error == -EOPNOTSUPP ? RETRY_ON_CHANGE : RETRY_AFTER_QUIET);
+}
+
+static void try_later(struct collection *c, struct port *port, int error)
+{
+    bool may_succeed = error != -EACCES || (!c->only_run && mad_relay_may_come());
+    unsigned tries = c->failures + (error != -ECANCELED);
+
     if (is_shortage(error))
         got(c, error, "link capability");
-    if (is_awaited)
+    if (may_succeed && tries < AWAITED_TRIES)
         emit_awaited(c, port);
-
+    else if (error != -EACCES)
+        log_once(LOG_INFO, "%s: no answer about the link of port %d (%s); asking ever more rarely", c->device->name,
+                 port->number, error_text(error));
     retry(c, error == -ECANCELED ? RETRY_NEXT_POLL : error == -EACCES ? RETRY_WHEN_ALLOWED : RETRY_BACKING_OFF);
 }
 
@@ -136,12 +142,14 @@ static void collect_port(struct collection *c, struct port *port)
     if (!is_shortage(r))
         r = survey_link(get, &(struct asker){c, &session}, &survey);
     /* A single poll has no later try by which to tell a key from an accident. */
-    if (r == -ENOKEY && c->only_run)
+    if ((r == -ENOKEY || r == -EPERM) && c->only_run)
         r = survey_link(get, &(struct asker){c, &session}, &survey);
-    if (r < 0) {
-        handle_failure(c, port, r);
+    if (r == -EOPNOTSUPP || shows_protection(c, r))
+        give_up(c, port, r);
+    else if (r < 0)
+        try_later(c, port, r);
+    if (r < 0)
         return;
-    }
     got(c, r, "link capability");
     survey_limit_to_board(&survey, board_id);
     port_note_true_speed(port, survey.active.speed);

@@ -32,6 +32,7 @@ unit_tests = [
   'readiness',
   'statistics',
   'store',
+  'survey',
   'text',
   'traces',
   'transceiver',

@@ -5,6 +5,13 @@
 #include <infiniband/umad_sm.h>
 #include <string.h>
 
+#define LOCAL_TIMEOUT (250 * MILLISECOND)
+/*
+ * An agent may take 4.096 us times 2 to the power of its RespTimeValue. A switch tells its own only in an answer, so
+ * this allows for 19, or 2.15 s.
+ */
+#define PEER_TIMEOUT (2250 * MILLISECOND)
+
 #define CLASS_VERSION 1
 #define DATA_OFFSET offsetof(struct umad_smp, data)
 #define PORT_SELECT 1
@@ -85,6 +92,11 @@ uint8_t mad_class_of(enum mad_query query)
 bool mad_is_routed_by_lid(enum mad_query query)
 {
     return mad_class_of(query) != UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+}
+
+usec_t mad_timeout_of(enum mad_query query)
+{
+    return mad_agent_of(query) == AGENT_PEER ? PEER_TIMEOUT : LOCAL_TIMEOUT;
 }
 
 /* It becomes part of a path. */

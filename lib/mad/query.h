@@ -11,7 +11,6 @@
 
 #define MAD_SIZE 256
 #define MAD_DATA_SIZE 192
-#define MAD_TIMEOUT (250 * MILLISECOND)
 #define PERMISSIVE_LID 0xffff
 
 /* These numbers travel between two programs, which an upgrade restarts at different times: only append. */
@@ -59,6 +58,8 @@ struct mad_data {
 };
 
 enum mad_agent mad_agent_of(enum mad_query query);
+/* How long its answer is waited for. */
+usec_t mad_timeout_of(enum mad_query query);
 uint8_t mad_class_of(enum mad_query query);
 /* The others go by directed route. */
 bool mad_is_routed_by_lid(enum mad_query query);

@@ -51,7 +51,8 @@ int relay_exchange(int fd, const void *request, size_t request_size, void *reply
 int relay_get(int fd, const struct mad_request *request, struct mad_data *ret)
 {
     struct relay_reply reply;
-    int r = relay_exchange(fd, request, sizeof(*request), &reply, sizeof(reply), RELAY_PATIENCE);
+    usec_t on_wire = mad_agent_of(request->query) == AGENT_PEER ? mad_timeout_of(request->query) : 0;
+    int r = relay_exchange(fd, request, sizeof(*request), &reply, sizeof(reply), RELAY_PATIENCE + on_wire);
 
     if (r == 0)
         *ret = reply.data;

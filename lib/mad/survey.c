@@ -160,7 +160,7 @@ int survey_link(survey_getter *get, void *context, struct survey *ret)
     int r = ask(&asker, LOCAL_PORT_INFO, 0, &info);
 
     if (r < 0)
-        return r == -ETIMEDOUT ? -ENOKEY : r;
+        return r == -ETIMEDOUT ? -ENOKEY : r == -EOPNOTSUPP ? -EPERM : r;
     if (!is_up(&info))
         return -ENOLINK;
 

@@ -25,6 +25,7 @@ typedef int survey_getter(void *context, enum mad_query query, uint16_t argument
  * Sends at most five Gets to the neighbour, and none after one that times out. Fails as `get` does, or with:
  *   -ENOLINK       the link is down, or went down meanwhile
  *   -ENOKEY        the port itself did not answer, as one with an M_Key would not
+ *   -EPERM         the port itself refused: it has an M_Key or no subnet management, or its firmware erred
  *   -EKEYREJECTED  the neighbour did not answer, and the port shows that its subnet manager protects Gets
  */
 int survey_link(survey_getter *get, void *context, struct survey *ret);

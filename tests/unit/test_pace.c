@@ -1,7 +1,5 @@
 /* The scheduler's pacing, through a made-up collector on a device with two ports. */
-#include <ftw.h>
-#include <stdio.h>
-
+#include "tests/unit/made_up_tree.h"
 #include "tests/unit/polling.h"
 
 static const struct family families[] = {
@@ -9,7 +7,6 @@ static const struct family families[] = {
     {PER_PORT, FACT, "awaited"},
 };
 
-static char root[] = "/tmp/test_pace.XXXXXX";
 static struct host host;
 static struct device *device;
 static struct polling polling;
@@ -53,46 +50,22 @@ static size_t count_items(UNUSED struct collection *c, struct port *port)
 
 static void set_state(int port, const char *state)
 {
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof(path), "%s/class/infiniband/hca/ports/%d/state", root, port);
-    FILE *file = fopen(path, "we");
-    fputs(state, file);
-    fclose(file);
-}
-
-static int remove_entry(const char *path, UNUSED const struct stat *status, UNUSED int type, UNUSED struct FTW *walk)
-{
-    return remove(path);
+    tree_put(port == 1 ? "class/infiniband/hca/ports/1/state" : "class/infiniband/hca/ports/2/state", state);
 }
 
 static void tear_down(void)
 {
     polling_done(&polling);
     device_free(TAKE(device));
-    nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    tree_remove();
 }
 
 static void set_up(struct collector_part part, size_t copies)
 {
-    static const char *const folders[] = {"class",
-                                          "class/infiniband",
-                                          "class/infiniband/hca",
-                                          "class/infiniband/hca/ports",
-                                          "class/infiniband/hca/ports/1",
-                                          "class/infiniband/hca/ports/2"};
-    char path[PATH_MAX];
-
-    strcpy(root + strlen(root) - 6, "XXXXXX");
-    ck_assert_ptr_nonnull(mkdtemp(root));
-    FOREACH (folder, folders) {
-        snprintf(path, sizeof(path), "%s/%s", root, *folder);
-        ck_assert_int_eq(mkdir(path, 0700), 0);
-    }
+    host = (struct host){.sys.root = tree_make()};
     set_state(1, "4: ACTIVE");
     set_state(2, "4: ACTIVE");
     memset(ports, 0, sizeof(ports));
-    host = (struct host){.sys.root = root};
     device = device_new(&host, "hca");
     part.collect_port = read_port;
     FOREACH (copy, parts)
