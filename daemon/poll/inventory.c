@@ -154,8 +154,10 @@ void inventory_scan(struct inventory *inventory)
     inventory->scanned = true;
 }
 
-void inventory_sweep(struct inventory *inventory)
+size_t inventory_sweep(struct inventory *inventory)
 {
+    size_t freed = 0;
+
     for (struct target **place = &inventory->retired; *place;) {
         bool busy = false;
 
@@ -165,5 +167,7 @@ void inventory_sweep(struct inventory *inventory)
             place = &(*place)->next;
         else
             drop_first(place);
+        freed += !busy;
     }
+    return freed;
 }

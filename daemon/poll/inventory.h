@@ -30,5 +30,5 @@ void inventory_done(struct inventory *inventory);
 
 /* Follows hot-plug, renames and driver reloads. */
 void inventory_scan(struct inventory *inventory);
-/* Frees retired devices. Call it when no report points at them. */
-void inventory_sweep(struct inventory *inventory);
+/* Frees retired devices, and returns how many. Call it when no report points at them. */
+size_t inventory_sweep(struct inventory *inventory);

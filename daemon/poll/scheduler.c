@@ -1,5 +1,6 @@
 #include "daemon/poll/scheduler.h"
 
+#include <malloc.h>
 #include <sys/eventfd.h>
 
 #include "daemon/poll/cadence.h"
@@ -10,6 +11,8 @@
 #define LONGEST_FIRST_DELAY (500 * MILLISECOND)
 /* A first poll that hangs reports no progress, so until all have ended we look this often. */
 #define STALL_CHECK_INTERVAL (100 * MILLISECOND)
+/* In publications since a device was freed. */
+#define LAST_TRIM 256
 #define SLIGHTLY_LATE (10 * MILLISECOND)
 
 struct scheduler {
@@ -25,6 +28,7 @@ struct scheduler {
     struct poll_tick tick;
     usec_t polled_at; /* monotonic */
     bool is_first_poll, published;
+    unsigned since_freeing;
     struct buffer reports;
     struct view view;
 };
@@ -50,9 +54,24 @@ static void report_target(struct scheduler *scheduler, const struct target *targ
         job_report(*job, target->name ? target->jobs[0] : NULL, now, &scheduler->reports);
 }
 
+/*
+ * malloc() keeps what devices that have gone were using. What was sized for them, such as the pages, shrinks over the
+ * next publications and scrapes, so this is repeated at growing distances.
+ */
+static void return_memory(struct scheduler *scheduler, size_t freed_devices)
+{
+    if (freed_devices > 0)
+        scheduler->since_freeing = 1;
+    if (scheduler->since_freeing == 0)
+        return;
+    if (powerof2(scheduler->since_freeing))
+        malloc_trim(0);
+    scheduler->since_freeing = scheduler->since_freeing < LAST_TRIM ? scheduler->since_freeing + 1 : 0;
+}
+
 static void publish(struct scheduler *scheduler, usec_t now)
 {
-    scheduler->reports.size = 0;
+    buffer_reuse(&scheduler->reports);
     report_target(scheduler, &scheduler->inventory.node, now);
     for (const struct target *target = scheduler->inventory.devices; target; target = target->next)
         report_target(scheduler, target, now);
@@ -60,7 +79,7 @@ static void publish(struct scheduler *scheduler, usec_t now)
     scheduler->view.count = BUFFER_COUNT(&scheduler->reports, struct report);
     scheduler->view.listing_error = scheduler->inventory.error;
     scheduler->publish(&scheduler->view, scheduler->publish_data);
-    inventory_sweep(&scheduler->inventory);
+    return_memory(scheduler, inventory_sweep(&scheduler->inventory));
 }
 
 static bool is_awaited(const struct target *target, usec_t now)

@@ -13,7 +13,8 @@ static int pack(struct pages *pages)
         return -ENOMEM;
 
     size_t room = libdeflate_gzip_compress_bound(pages->compressor, pages->text.size);
-    pages->packed.size = 0;
+    pages->packed.size = room; /* It needs that much again, however well the last page packed. */
+    buffer_reuse(&pages->packed);
     if (!buffer_reserve(&pages->packed, room))
         return -ENOMEM;
     pages->packed.size =
@@ -25,8 +26,7 @@ static void prepare(struct pages *pages, struct page *page)
 {
     const struct buffer *body = page->gzip ? &pages->packed : &pages->text;
 
-    pages->text.size = 0;
-    pages->text.failed = false;
+    buffer_reuse(&pages->text);
     if (view_render(pages->view, page->selection, &pages->text) < 0 || (page->gzip && pack(pages) < 0))
         return;
 

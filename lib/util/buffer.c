@@ -7,6 +7,7 @@
 #include "lib/util/shortage.h"
 
 #define FIRST_CAPACITY 512
+#define WORTH_RETURNING ((size_t)128 << 10)
 #define READ_SIZE 4096
 
 char *buffer_grow(struct buffer *buffer, size_t size)
@@ -71,6 +72,14 @@ int buffer_read(struct buffer *buffer, int fd, size_t limit)
         buffer->size += (size_t)size;
     }
     return -EFBIG;
+}
+
+void buffer_reuse(struct buffer *buffer)
+{
+    if (buffer->capacity > WORTH_RETURNING && buffer->capacity / 8 > buffer->size)
+        buffer_done(buffer);
+    buffer->size = 0;
+    buffer->failed = false;
 }
 
 void buffer_done(struct buffer *buffer)

@@ -16,6 +16,8 @@ char *buffer_grow(struct buffer *buffer, size_t size);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 /* Replaces the contents with all that is left to read. -EFBIG past `limit` bytes. */
 int buffer_read(struct buffer *buffer, int fd, size_t limit);
+/* Empties it for another round. It keeps its memory, unless the last round needed far less. */
+void buffer_reuse(struct buffer *buffer);
 void buffer_done(struct buffer *buffer);
 
 static inline char *buffer_reserve(struct buffer *buffer, size_t size)

@@ -1,42 +1,67 @@
-"""Firmware commands per port and poll with the default collectors, counted by the simulator. Runs in the lab."""
+"""Firmware commands per port and minute with the default collectors, counted by the simulator. Runs in the lab."""
 
-import itertools
-import statistics
-import tempfile
-from pathlib import Path
+import sys
+import time
+from typing import Any
 
-import simulator
+import simfw
 from bench.measure import print_table
-from poll_costs import poll_costs
 from support.exporter import Daemon
 from support.tools import NodeExporter
 
-POLLS = 60
-# Polls are ten times as frequent as by default, so the one collector that asks firmware on a timer must be too.
-FASTER = "intervals: {temperature: 1500ms}"
+SETTLING_SECONDS = 45
+MINUTES = 2
+SCRAPES_PER_MINUTE = 4
+
+BUSY = {"xmit_rate": 10**9, "rcv_rate": 10**9}
+INFINIBAND = {"extended_errors": 1, "details": 1, "fec_counters": 1, "fec_mode": 2, "module": 2}
+ROCE = {"ethernet": 1, "module": 2}
+WITHOUT_UMAD = "InfiniBand without umad"
+PORTS: dict[str, dict[str, Any]] = {
+    "Busy InfiniBand": {**INFINIBAND, **BUSY},
+    "Idle InfiniBand": INFINIBAND,
+    "Busy RoCE": {**ROCE, **BUSY},
+    "Idle RoCE": ROCE,
+    WITHOUT_UMAD: {**INFINIBAND, **BUSY},
+}
 
 
-def count(device, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.yml").write_text(FASTER)
-        before = device.get("commands")
-        with Daemon(f"--config.file={folder}/config.yml", *arguments, interval="500ms") as daemon:
-            first = device.get("commands") - before
-            daemon.after_polls(14)
-            polls = list(itertools.islice((cost for cost in poll_costs(device, 0.5) if cost is not None), POLLS))
-    return {"Median": f"{statistics.median(polls):g}", "Mean": f"{statistics.mean(polls):.1f}",
-            "Most": str(max(polls)), "First poll": str(first)}
+def plug_cards() -> dict[str, simfw.Device]:
+    simfw.load(0)
+    cards = {title: simfw.Device(index).plug(**controls) for index, (title, controls) in enumerate(PORTS.items())}
+    for title, card in cards.items():
+        if "ethernet" in PORTS[title]:
+            simfw.run("ip", "link", "set", card.netdev, "up")
+    return cards
 
 
-def main():
-    (device,) = simulator.load(command_us=0)
-    device.set(extended_errors=1, details=1, fec_counters=1, fec_mode=2)
-    columns = {"With umad": count(device), "Without": count(device, "--no-umad")}
+def count(cards: dict[str, simfw.Device]) -> dict[str, dict[tuple[int, int], float]]:
+    """Commands per minute, by opcode and register."""
+    before = {title: card.seen() for title, card in cards.items()}
+    time.sleep(60 * MINUTES)
+    return {title: {kind: number / MINUTES for kind, number in (card.seen() - before[title]).items()}
+            for title, card in cards.items()}
+
+
+def main() -> None:
+    cards = plug_cards()
+    apart = f"^{cards[WITHOUT_UMAD].name}$"
+    with Daemon(f"--device.exclude={apart}", interval="5s"), \
+            Daemon(f"--device.include={apart}", "--no-umad", interval="5s"):
+        # The count begins and ends half-way between two polls.
+        time.sleep(SETTLING_SECONDS + (2.5 - time.time()) % 5)
+        ours = count(cards)
+    columns = {title: {"hca_exporter": f"{sum(kinds.values()):g}"} for title, kinds in ours.items()}
     with NodeExporter("/sys") as peer:
-        before = device.get("commands")
+        before = {title: card.get("commands") for title, card in cards.items()}
         peer.scrape()
-        columns["node_exporter, per scrape"] = dict.fromkeys(columns["Without"], str(device.get("commands") - before))
-    print_table("Firmware commands", columns)
+        for title, card in cards.items():
+            columns[title]["node_exporter"] = str(SCRAPES_PER_MINUTE * (card.get("commands") - before[title]))
+    print_table("Firmware commands per minute", columns)
+    if "--by-command" in sys.argv:
+        kinds = sorted({kind for own in ours.values() for kind in own})
+        print_table("Opcode and register", {title: {f"{code:#x} {register:#x}": f"{own.get((code, register), 0):g}"
+                                                    for code, register in kinds} for title, own in ours.items()})
 
 
 if __name__ == "__main__":
