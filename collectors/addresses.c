@@ -134,27 +134,22 @@ static void emit_port_info(struct collection *c, const struct mad_data *info)
     }
 }
 
-static enum retry choose_retry(const struct collection *c, int error)
+static uint64_t may_ask(UNUSED struct collection *c, struct port *port)
 {
-    if (error == -EOPNOTSUPP)
-        return RETRY_ON_CHANGE;
-    if (error == -EACCES || error == -EBUSY || error == -ECANCELED || is_shortage(error))
-        return RETRY_WHEN_ALLOWED;
-    /* Where an M_Key protects the port, each Get is itself a violation, and sends a trap. */
-    return c->failures > 0 ? RETRY_AFTER_QUIET : RETRY_BACKING_OFF;
+    return mad_port_info_is_open(port);
 }
 
 static void collect_port_info(struct collection *c, struct port *port)
 {
     struct mad_data info;
 
-    if (!mad_suits(port) || !is_managed(port))
+    if (!mad_port_info_is_open(port) || !is_managed(port))
         return;
 
     MAD_SESSION(session, port);
     int r = mad_get(&session, LOCAL_PORT_INFO, 0, &info);
     if (r < 0) {
-        retry(c, choose_retry(c, r));
+        retry(c, RETRY_BACKING_OFF);
         return;
     }
     got(c, r, "PortInfo");
@@ -167,7 +162,7 @@ static const struct collector_part parts[] = {
     {ROWS(PARTITION, PARTITION), .every = {5 * MINUTE, 60}, .when = WHILE_LINK_UP | IN_SPARE_POLL,
      .longest_backoff = 64, .collect_port = collect_partitions},
     {ROWS(MTU, VIOLATIONS), .every = {2 * MINUTE, 24}, .when = WHILE_LINK_UP | IN_SPARE_POLL, .longest_backoff = 64,
-     .quiet = 6 * HOUR, .collect_port = collect_port_info},
+     .sign = may_ask, .collect_port = collect_port_info},
 };
 
 const struct collector addresses_collector = {

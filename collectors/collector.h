@@ -72,6 +72,7 @@ struct collector {
     bool off_by_default;
     bool on_virtual_functions; /* others run there only with --device.virtual-functions=full */
     bool never_stale;          /* it asks no hardware, so its samples outlive a hung device */
+    bool asks_port_state;      /* in the background, where others take the poll's word for it */
     usec_t interval;           /* between the polls that it takes part in, which are those that its parts count */
     usec_t patience;           /* how long a run may take before its old samples go; 0: the usual */
     const struct flag *flags;

@@ -64,13 +64,9 @@ static int add_sensor(const struct device *device, struct state *state, const ch
     /* The chip's number changes from boot to boot, so it is the last resort. */
     const char *const names[] = {label, basename(sensor.stem), sensor.stem};
     FOREACH (name, names) {
-        /* Names that differ may not once they are clean. */
-        CLEANUP(buffer_done) struct buffer clean = {0};
-
-        text_add_clean(&clean, *name);
-        if (clean.size >= sizeof(sensor.name))
+        if (strlen(*name) >= sizeof(sensor.name))
             continue;
-        text_copy(sensor.name, sizeof(sensor.name), buffer_text(&clean));
+        text_copy(sensor.name, sizeof(sensor.name), *name);
         if (*sensor.name && !is_taken(state, sensor.name))
             return buffer_add(&state->sensors, &sensor, sizeof(sensor)) ? 0 : -ENOMEM;
     }

@@ -110,7 +110,7 @@ static struct device_facts *add_device(struct facts *facts, const char *name)
     CLEANUP(buffer_done) struct buffer clean = {0};
     struct device_facts device = {.instance = name};
 
-    text_add_clean(&clean, name);
+    text_add_label(&clean, name);
     device.name = clean.failed ? NULL : strdup(buffer_text(&clean));
     if (!device.name || !buffer_add(&facts->device_storage, &device, sizeof(device))) {
         free(device.name);

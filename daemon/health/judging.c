@@ -44,6 +44,7 @@ static void add_sample(struct results *results, const struct subject *s, enum st
 
     if (s->number != NO_PORT)
         snprintf(port, sizeof(port), "%d", s->number);
+    results->samples.labels_are_clean = true;
     builder_add(&results->samples, &exporter_families[FAMILY_CHECK_STATUS], COUNT(status),
                 LABELS(s->check->name, s->name, s->number == NO_PORT ? NULL : port));
 }

@@ -8,6 +8,9 @@
 /* One more wait may begin just short of this, and the sum must stay well under the 2 s of a stuck poll. */
 #define MOST_WASTED_PER_POLL (400 * MILLISECOND)
 
+/* One may be an accident. */
+#define MISSES_OF_A_KEY 2
+
 static bool use_umad;
 
 const struct flag mad_flags[] = {
@@ -20,18 +23,18 @@ const struct flag mad_flags[] = {
 /* Spares each poll the search for a node that it may not open. */
 static atomic_bool relay_has_answered;
 
-/* Time spent on Gets that failed, by all the collectors of the poll that this thread is running. */
-static usec_t *wasted_in_poll(const struct device *device)
+/* Time spent on Gets that failed, to the adapter or on the wire, in the poll that this thread is running. */
+static usec_t *wasted_in_poll(const struct device *device, bool on_wire)
 {
     static _Thread_local struct {
         const struct device *device;
         uint64_t round;
-        usec_t wasted;
+        usec_t wasted[2];
     } current;
 
     if (current.device != device || current.round != device->rounds.current)
-        current = (__typeof__(current)){device, device->rounds.current, 0};
-    return &current.wasted;
+        current = (__typeof__(current)){device, device->rounds.current};
+    return &current.wasted[on_wire];
 }
 
 void mad_session_done(struct mad_session *session)
@@ -124,7 +127,9 @@ static int get_directly(struct mad_session *session, const struct mad_request *r
 
 int mad_get(struct mad_session *session, enum mad_query query, uint16_t argument, struct mad_data *ret)
 {
-    usec_t *wasted = wasted_in_poll(session->port->device), started = monotonic_now();
+    enum mad_agent agent = mad_agent_of(query);
+    struct port_memory *memory = &session->port->memory;
+    usec_t *wasted = wasted_in_poll(session->port->device, agent == AGENT_PEER), started = monotonic_now();
     struct mad_request request;
 
     if (*wasted >= MOST_WASTED_PER_POLL)
@@ -137,5 +142,19 @@ int mad_get(struct mad_session *session, enum mad_query query, uint16_t argument
         r = session->direct.is_open ? get_directly(session, &request, ret) : get_by_relay(session, &request, ret);
     if (r == -ETIMEDOUT || r == -EBUSY)
         *wasted += monotonic_now() - started;
+    if (query == LOCAL_PORT_INFO && r == 0) {
+        memory->smp_answered_changes = memory->changes;
+        memory->smp_misses = 0;
+    } else if (query == LOCAL_PORT_INFO) {
+        memory->smp_misses += r == -ETIMEDOUT || r == -EOPNOTSUPP;
+    }
     return r;
+}
+
+bool mad_port_info_is_open(const struct port *port)
+{
+    const struct port_memory *memory = &port->memory;
+
+    return memory->smp_answered_changes != 0 && memory->smp_answered_changes == memory->changes &&
+           memory->smp_misses < MISSES_OF_A_KEY;
 }

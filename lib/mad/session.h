@@ -23,6 +23,12 @@ bool mad_suits(struct port *port);
 /* -EACCES if there is no way to umad, which is logged once, or a shortage. The first Get calls it. */
 int mad_open(struct mad_session *session);
 
+/*
+ * Whether the port has answered LOCAL_PORT_INFO since its link changed, and still does. Only the link collector
+ * asks without this, since under an M_Key each try raises a trap.
+ */
+bool mad_port_info_is_open(const struct port *port);
+
 /* Whether hca_exporter_umad is set up here, so that being without it may be a matter of moments. */
 bool mad_relay_may_come(void);
 

@@ -8,7 +8,7 @@
 #define GENERAL_QP 1
 
 /* The kernel reports a timeout itself, except for an SMP that the local firmware swallows. */
-#define LONGEST_WAIT (MAD_TIMEOUT + 50 * MILLISECOND)
+#define WAIT_BEYOND_TIMEOUT (50 * MILLISECOND)
 
 union packet {
     struct ib_user_mad header;
@@ -21,7 +21,7 @@ int transport_open(struct transport *transport, const struct mad_request *reques
     AUTO_CLOSE int version = open(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, O_RDONLY | O_CLOEXEC);
 
     if (version < 0)
-        return -ENODEV;
+        return is_shortage(-errno) ? -errno : -ENODEV;
 
     /* It says -EIO for any failure of open(), and -EINVAL for a port that has no node. */
     int fd = umad_open_port(request->device, request->port);
@@ -68,7 +68,7 @@ static int send_get(struct transport *transport, const struct mad_request *reque
     else
         umad_set_addr(&packet, request->argument, GENERAL_QP, 0, (int)UMAD_QKEY);
     umad_set_pkey(&packet, is_smp ? 0 : transport->pkey_index);
-    if (umad_send(transport->fd, agent, &packet, MAD_SIZE, MAD_TIMEOUT / MILLISECOND, 0) == 0)
+    if (umad_send(transport->fd, agent, &packet, MAD_SIZE, (int)(mad_timeout_of(request->query) / MILLISECOND), 0) == 0)
         return 0;
     /* So mlx5 says that a function has no subnet management interface. */
     return is_smp && errno == EINVAL ? -EOPNOTSUPP : -EIO;
@@ -76,11 +76,12 @@ static int send_get(struct transport *transport, const struct mad_request *reque
 
 int transport_get(struct transport *transport, const struct mad_request *request, struct mad_data *ret)
 {
+    usec_t longest = mad_timeout_of(request->query) + WAIT_BEYOND_TIMEOUT;
     int r = send_get(transport, request);
 
     if (r < 0)
         return r;
-    for (usec_t now = monotonic_now(), deadline = now + LONGEST_WAIT; now < deadline; now = monotonic_now()) {
+    for (usec_t now = monotonic_now(), deadline = now + longest; now < deadline; now = monotonic_now()) {
         union packet packet = {.room = {0}};
         int size = MAD_SIZE;
 

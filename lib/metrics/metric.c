@@ -33,18 +33,18 @@ const char *sample_label(const struct block *block, const struct sample *sample,
     return NULL;
 }
 
-static uint32_t add_string(struct builder *builder, const char *text)
+static uint32_t add_string(struct builder *builder, const char *text, bool is_raw_label)
 {
     uint32_t offset = (uint32_t)builder->text.size;
 
-    text_add_clean(&builder->text, text);
+    (is_raw_label ? text_add_label : text_add_clean)(&builder->text, text);
     buffer_add(&builder->text, "", 1);
     return offset;
 }
 
 void builder_set_device(struct builder *builder, const char *device)
 {
-    builder->device = add_string(builder, device);
+    builder->device = add_string(builder, device, !builder->labels_are_clean);
 }
 
 void builder_add(struct builder *builder, const struct family *family, struct value value, const char *const *labels)
@@ -63,7 +63,7 @@ void builder_add(struct builder *builder, const struct family *family, struct va
         return;
     for (size_t i = 0; family->labels[i]; i++)
         if (labels && labels[i])
-            add_string(builder, labels[i]);
+            add_string(builder, labels[i], !builder->labels_are_clean);
         else
             buffer_add(&builder->text, absent, sizeof(absent));
     buffer_add(&builder->samples, &sample, sizeof(sample));
@@ -84,7 +84,7 @@ void builder_copy(struct builder *builder, const struct block *block, const stru
 
 struct block *builder_seal(struct builder *builder, const char *problem)
 {
-    uint32_t problem_offset = add_string(builder, problem);
+    uint32_t problem_offset = add_string(builder, problem, false);
     struct block *block = NULL;
 
     if (!builder->samples.failed && !builder->text.failed)

@@ -85,6 +85,7 @@ struct builder {
     struct buffer samples, text;
     uint32_t device;
     /* Given to the samples that follow. */
+    bool labels_are_clean; /* they come from other samples, and not from a device */
     int port, key;
     usec_t read_at;
 };

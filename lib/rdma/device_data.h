@@ -57,6 +57,8 @@ struct port_memory {
     enum link_speed true_speed;
     uint64_t true_speed_changes;
     struct register_access registers;
+    uint64_t smp_answered_changes; /* `changes` when its own subnet management agent last answered */
+    unsigned smp_misses;           /* since then */
 
     char layer[32];
     int layer_error;

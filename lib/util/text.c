@@ -40,7 +40,17 @@ static bool is_control(ucs4_t character)
     return character < ' ' || (character >= 0x7f && character <= 0x9f);
 }
 
-void text_add_clean(struct buffer *buffer, const char *text)
+/* Those of other bytes, such as the \x2d in a systemd unit's name, are never ours. */
+static bool looks_like_our_escape(const char *text)
+{
+    if (!starts_with(text, "\\x") || strspn(text + 2, "0123456789abcdef") < 2)
+        return false;
+
+    long byte = strtol((const char[]){text[2], text[3], '\0'}, NULL, 16);
+    return byte < ' ' || byte >= 0x7f || byte == '\\';
+}
+
+static void add_escaped(struct buffer *buffer, const char *text, bool reversibly)
 {
     const uint8_t *at = (const uint8_t *)text;
 
@@ -48,7 +58,8 @@ void text_add_clean(struct buffer *buffer, const char *text)
         size_t ascii = 0;
         ucs4_t character;
 
-        while (at[ascii] >= ' ' && at[ascii] < 0x7f)
+        while (at[ascii] >= ' ' && at[ascii] < 0x7f &&
+               !(at[ascii] == '\\' && reversibly && looks_like_our_escape((const char *)at + ascii)))
             ascii++;
         buffer_add(buffer, at, ascii);
         at += ascii;
@@ -56,13 +67,23 @@ void text_add_clean(struct buffer *buffer, const char *text)
             return;
 
         int length = u8_strmbtouc(&character, at);
-        if (length > 0 && !is_control(character)) {
+        if (length > 1 && !is_control(character)) {
             buffer_add(buffer, at, (size_t)length);
             at += length;
         } else {
             buffer_printf(buffer, "\\x%02x", *at++);
         }
     }
+}
+
+void text_add_clean(struct buffer *buffer, const char *text)
+{
+    add_escaped(buffer, text, false);
+}
+
+void text_add_label(struct buffer *buffer, const char *text)
+{
+    add_escaped(buffer, text, true);
 }
 
 int text_to_u64(const char *text, uint64_t *ret)

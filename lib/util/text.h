@@ -24,6 +24,12 @@ size_t text_trim(char *text, size_t length);
 /* Appends `text` as printable UTF-8 on one line: control characters and invalid bytes become \xNN. */
 void text_add_clean(struct buffer *buffer, const char *text);
 
+/*
+ * The same for a name or label, where texts that differ must stay different: a backslash that would pass for the start
+ * of such an escape becomes \x5c. Unlike the above, it must not be applied twice.
+ */
+void text_add_label(struct buffer *buffer, const char *text);
+
 /* A whole unsigned number, decimal or with 0x. -EBADMSG for anything else, -ERANGE past 64 bits. */
 int text_to_u64(const char *text, uint64_t *ret);
 

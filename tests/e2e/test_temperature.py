@@ -42,7 +42,7 @@ def test_sensors_with_one_label_stay_apart(node):
 
 def test_labels_that_differ_only_until_they_are_escaped_stay_apart(node):
     chip = {"temp1_input": 1000, "temp1_label": b"a\x01\n", "temp2_input": 2000, "temp2_label": b"a\\x01\n"}
-    assert by_sensor(read(node, {"hwmon": {"hwmon0": chip}})) == {"a\\x01": 1, "temp2": 2}
+    assert by_sensor(read(node, {"hwmon": {"hwmon0": chip}})) == {"a\\x01": 1, "a\\x5cx01": 2}
 
 
 def test_zero_is_no_reading(node):

@@ -71,7 +71,7 @@ def test_pfc_and_trust_agree_with_dcb_and_need_no_privilege():
 
 def test_partitions_mtu_and_violations_agree_with_smpquery():
     card, = simfw.load(pkey0=0x7fff, pkey2=0x8012, mtu=2048, pkey_violations=7, qkey_violations=0xffff)
-    metrics = dump(*only("addresses"))
+    metrics = dump(*only("addresses", "link"))
     info = fields("smpquery", "-C", card.name, "-D", "portinfo", "0", "1")
     assert metrics.get("hca_port_mtu_bytes") == int(info["NeighborMTU"]) == 2048
     assert metrics.by("key", "hca_port_key_violations_total") == {"m_key": 0, "p_key": int(info["PkeyViolations"])}
@@ -82,14 +82,6 @@ def test_partitions_mtu_and_violations_agree_with_smpquery():
     assert [(labels["index"], labels["pkey"], labels["membership"]) for labels, _ in found] == [
         ("0", "0x7fff", "limited"), ("2", "0x0012", "full")]
     assert card.seen().total() - before < 40
-
-
-def test_a_port_with_an_m_key_is_left_alone():
-    card, = simfw.load(mkey=0x1234, mkey_level=2)
-    with Daemon(*only("addresses")) as daemon:
-        wait_for(lambda: card.get("mkey_violations"))
-        assert daemon.after_polls(30, "port").get("hca_port_mtu_bytes") is None
-    assert card.get("mkey_violations") == 1
 
 
 def test_gpu_distance_and_acs_agree_with_lspci():

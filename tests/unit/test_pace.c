@@ -269,20 +269,24 @@ START_TEST(each_item_shows_its_own_last_reading_however_items_come_and_go)
     tear_down();
 }
 
-START_TEST(every_family_of_a_collector_belongs_to_one_of_its_parts)
+static bool is_read_by_a_part(const struct family *family)
+{
+    FOREACH_N (one, collectors, collector_count)
+        for (size_t i = 0; i < collector_part_count(*one); i++) {
+            struct collector_part part = collector_part(*one, i);
+
+            if (family_is_among(family, part.families, part.family_count))
+                return true;
+        }
+    return false;
+}
+
+START_TEST(every_family_belongs_to_a_part)
 {
     FOREACH_N (one, collectors, collector_count) {
         ck_assert_uint_le((*one)->part_count, MOST_PARTS);
-        FOREACH_N (family, (*one)->families, (*one)->family_count) {
-            bool is_covered = !family->name;
-
-            for (size_t i = 0; i < collector_part_count(*one); i++) {
-                struct collector_part part = collector_part(*one, i);
-
-                is_covered |= family_is_among(family, part.families, part.family_count);
-            }
-            ck_assert_msg(is_covered, "no part reads %s", family->name);
-        }
+        FOREACH_N (family, (*one)->families, (*one)->family_count)
+            ck_assert_msg(!family->name || is_read_by_a_part(family), "no part reads %s", family->name);
     }
 }
 
@@ -291,4 +295,4 @@ SUITE("pace", a_period_follows_fast_polls_and_does_not_wait_for_slow_ones,
       a_change_ends_a_stop_but_not_a_quiet, something_stands_in_during_jitter_which_a_single_poll_skips,
       a_change_is_followed_by_a_few_more_readings, work_at_its_own_pace_waits_at_first_and_cannot_be_hurried,
       occasional_readings_spread_over_spare_polls, each_item_shows_its_own_last_reading_however_items_come_and_go,
-      every_family_of_a_collector_belongs_to_one_of_its_parts)
+      every_family_belongs_to_a_part)

@@ -41,6 +41,30 @@ START_TEST(any_bytes_become_printable_utf8_that_stays_as_it_is)
     }
 }
 
+START_TEST(a_label_tells_exactly_which_text_it_was_made_from)
+{
+    static const char *const pieces[] = {"\\", "x", "\\x", "5c",   "01",   "2d",   "ff",
+                                         "c",  "2", "\1",  "\xff", "\xc2", "\x9b", "\xa9"};
+
+    for (int trial = 0; trial < 20000; trial++) {
+        CLEANUP(buffer_done) struct buffer text = {0}, label = {0}, back = {0};
+
+        for (size_t i = random_below(8); i > 0; i--)
+            buffer_add_text(&text, pieces[random_below(LENGTH(pieces))]);
+        text_add_label(&label, buffer_text(&text));
+        for (const char *at = buffer_text(&label); *at;) {
+            bool has_digits = starts_with(at, "\\x") && strspn(at + 2, "0123456789abcdef") >= 2;
+            long byte = has_digits ? strtol((const char[]){at[2], at[3], 0}, NULL, 16) : 'a';
+            bool is_escape = byte < ' ' || byte >= 0x7f || byte == '\\';
+
+            buffer_add(&back, is_escape ? &(char){(char)byte} : at, 1);
+            at += is_escape ? 4 : 1;
+        }
+        if (!equal(buffer_text(&back), buffer_text(&text)) || back.size != text.size)
+            ck_abort_msg("cannot be read back: %s", buffer_text(&label));
+    }
+}
+
 START_TEST(numbers_are_whole_or_refused)
 {
     static const char *const malformed[] = {"", "-1", "+1", " 1", "1 ", "1.0", "1e3", "0x", "12abc", "1x2", "N/A"};
@@ -67,4 +91,4 @@ START_TEST(every_number_reads_back)
 }
 
 SUITE("text", cleaning_keeps_text_and_spells_out_the_rest, any_bytes_become_printable_utf8_that_stays_as_it_is,
-      numbers_are_whole_or_refused, every_number_reads_back)
+      a_label_tells_exactly_which_text_it_was_made_from, numbers_are_whole_or_refused, every_number_reads_back)
