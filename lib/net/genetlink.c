@@ -46,7 +46,8 @@ static int find_number(struct genetlink_family *family)
     int r = exchange(GENL_ID_CTRL, message, take_number, &number);
     if (r < 0 && r != -ENOENT)
         return r;
-    return family->number = r == 0 ? (uint16_t)number : -EOPNOTSUPP;
+    family->number = r == 0 ? (uint16_t)number : -EOPNOTSUPP;
+    return family->number;
 }
 
 int genetlink_ask(struct genetlink_family *family, struct nlmsghdr *message, nldev_handler *handle, void *data)
