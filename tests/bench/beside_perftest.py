@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import simulator
+import simfw
 from support.exporter import BINARY, wait_for
 
 ROUNDS = 7
@@ -21,14 +21,14 @@ def perftest_gigabits(operation: str) -> float:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             wait_for(lambda: LISTENING_SOCKET in Path("/proc/net/tcp").read_text())
-            return float(simulator.run(*command, "127.0.0.1").split()[-1])
+            return float(simfw.run(*command, "127.0.0.1").split()[-1])
         finally:
             server.kill()
 
 
 def probe_gigabits(operation: str) -> float:
     flag = "--read" if operation == "read" else "--no-read"
-    (result,) = json.loads(simulator.run(str(BINARY), "probe", "--json", flag))
+    (result,) = json.loads(simfw.run(str(BINARY), "probe", "--json", flag))
     return result["bandwidth_bytes_per_second"] * 8 / 1e9
 
 
@@ -37,14 +37,14 @@ def summary(rates: tuple[float, ...]) -> str:
 
 
 def main() -> int:
-    simulator.create_soft_roce()
+    simfw.create_soft_roce()
     shares = []
     print("| Operation | perftest, Gb/s | Probe, Gb/s | Share |\n|---|---|---|---|")
     for operation in "write", "read":
         theirs, ours = zip(*((perftest_gigabits(operation), probe_gigabits(operation)) for _ in range(ROUNDS)))
         shares.append(statistics.median(ours) / statistics.median(theirs))
         print(f"| {operation.upper()} | {summary(theirs)} | {summary(ours)} | {shares[-1]:.0%} |")
-    simulator.delete_soft_roce()
+    simfw.delete_soft_roce()
     return int(min(shares) < LEAST_SHARE)
 
 

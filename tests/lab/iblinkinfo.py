@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from simulator import fields, run
+from simfw import fields, run
 
 SPEEDS = {"2.5": "SDR", "5.0": "DDR", "10.0": "QDR", "14.0625": "FDR", "25.78125": "EDR", "53.125": "HDR",
           "106.25": "NDR"}

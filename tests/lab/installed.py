@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from simulator import run
+from simfw import run
 from support.exporter import Daemon
 
 PROGRAM = "/usr/bin/hca_exporter"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-import simulator
-from simulator import Speed, State
+import simfw
+from simfw import Speed, State
 from support.exporter import Daemon, wait_for
 from support.health import AT_ONCE, config_flag, findings, health, run_beside, until_findings, until_health
 
@@ -26,7 +26,7 @@ def start(tmp_path):
 
 
 def test_a_slow_link_flaps_and_symbol_errors(start):
-    with simulator.loaded(devices=1) as (device,), start() as daemon:
+    with simfw.loaded(devices=1) as (device,), start() as daemon:
         folder = daemon.folder.name
         until_findings(daemon)
 
@@ -57,7 +57,7 @@ def test_a_slow_link_flaps_and_symbol_errors(start):
 
 def test_hung_firmware_with_a_daemon_and_without(start, tmp_path):
     hung = ("device_responsive", "critical", "mlx5_0", None)
-    with simulator.loaded(devices=2) as (first, _), start() as daemon:
+    with simfw.loaded(devices=2) as (first, _), start() as daemon:
         first.set(stall=1)
         started = time.monotonic()
         alone = run_beside(tmp_path, "check", "--json", "--no-daemon")
@@ -72,29 +72,24 @@ def test_hung_firmware_with_a_daemon_and_without(start, tmp_path):
 
 def test_a_vanished_adapter_and_a_dead_port_outlive_a_restart(start):
     lost = [("device_present", "critical", "mlx5_1", None), ("port_state", "critical", "mlx5_0", 1)]
-    with simulator.loaded(devices=2) as (first, second):
+    with simfw.loaded(devices=2) as (first, second):
         with start() as daemon:
             first.set(state=State.DOWN)
             second.unplug()
             until_findings(daemon, *lost)
         with start() as daemon:
             assert findings(health(daemon)) == lost
-            second.plug()
+            second.replug()
             until_findings(daemon, lost[1])
 
 
 def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_path):
     def load_slowly():
-        # The simulator's ports start active, which no poll may see.
-        daemon.process.send_signal(signal.SIGSTOP)
-        devices = simulator.load(devices=2, ports=2)
-        for device in devices:
-            device.port(2).set(state=State.DOWN)
-        daemon.process.send_signal(signal.SIGCONT)
+        cabled = simfw.load(devices=2, ports=2, state=State.DOWN)[::2]
         for state in State.DOWN, State.INIT, State.ACTIVE:
-            for device in devices:
+            for device in cabled:
                 device.set(state=state)
-            daemon.until_value(state, "hca_port_state", device="mlx5_1", port=1)
+            daemon.until_value(state, "hca_port_state", device="mlx5_2")
         until_findings(daemon)
 
     def set_grace(grace):
@@ -109,15 +104,16 @@ def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_pa
         # Ends the grace period, so that all is remembered, and restores it for the reload.
         set_grace("0")
         set_grace("5m")
-        simulator.unload()
+        simfw.unload()
         until_health(daemon, lambda verdict: len(verdict["pending"]) == 3)
         load_slowly()
         assert "warning: check" not in daemon.log
-        assert daemon.scrape().series("hca_check_status", port=2) == []
+        assert {labels["device"] for labels, _ in daemon.scrape().series("hca_check_status", port=1)} == {
+            "mlx5_0", "mlx5_2"}
 
 
 def test_anyone_may_ask_and_only_an_administrator_may_clear(start):
-    with simulator.loaded() as (device,), start() as daemon:
+    with simfw.loaded() as (device,), start() as daemon:
         os.chmod(daemon.folder.name, 0o755)
         device.set(state=State.DOWN)
         until_findings(daemon, ("port_state", "critical", "mlx5_0", 1))
@@ -128,7 +124,7 @@ def test_anyone_may_ask_and_only_an_administrator_may_clear(start):
 
 
 def test_check_polls_when_the_daemon_does_not_answer(start):
-    with simulator.loaded(), start() as daemon:
+    with simfw.loaded(), start() as daemon:
         daemon.process.send_signal(signal.SIGSTOP)
         verdict = json.loads(run_beside(daemon.folder.name, "check", "--json").stdout)
         daemon.process.send_signal(signal.SIGCONT)
@@ -137,7 +133,7 @@ def test_check_polls_when_the_daemon_does_not_answer(start):
 
 def test_without_a_daemon_check_follows_the_services_configuration(tmp_path):
     installed = Path("/etc/hca_exporter/config.yml")
-    with simulator.loaded():
+    with simfw.loaded():
         installed.parent.mkdir()
         try:
             installed.write_text("grace: 0\nexpect: {devices: 2}")
@@ -149,7 +145,7 @@ def test_without_a_daemon_check_follows_the_services_configuration(tmp_path):
 
 
 def test_the_advice_on_a_saturated_counter_resets_that_port_alone(start):
-    with simulator.loaded(devices=2) as (first, second):
+    with simfw.loaded(devices=2) as (first, second):
         second.set(symbol_error=70000)
         with start() as daemon:
             verdict = until_findings(daemon, ("counter_saturated", "warning", "mlx5_1", 1))
@@ -158,9 +154,7 @@ def test_the_advice_on_a_saturated_counter_resets_that_port_alone(start):
 
 
 def test_pcie_errors_and_heat(start):
-    with simulator.loaded() as (device,):
-        if not (device.sysfs / "device/aer_dev_fatal").exists():
-            pytest.skip("needs LAB_PCIE=1")
+    with simfw.loaded() as (device,):
         with start(AT_ONCE + "intervals: {temperature: 200ms}") as daemon:
             device.inject_pcie_error(correctable=1)
             device.set(temperature_crit=105000, temperature=101000)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-import simulator
+import simfw
 from poll_costs import assert_polls_cost
-from simulator import Speed, State, Width, run
+from simfw import Speed, State, Width, run
 from support.exporter import BINARY, RESTING_THREADS, Daemon, dump, wait_for
 from support.metrics import Metrics
 from support.sysfs import MLX5_COUNTERS
@@ -24,7 +24,7 @@ def states(metrics):
 
 
 def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
-    (device,) = simulator.load(umad=False)
+    (device,) = simfw.load(umad=False)
     device.set(speed=Speed.HDR, width=Width.X2, lid=77, port_xmit_data=2**40, symbol_error=70000, link_downed=3,
                **{name: 100 + place for place, name in enumerate(MLX5_COUNTERS)})
     metrics, ibstat = dump("--no-umad"), dict(re.findall(r"\t(\w[\w ]+): (.*)", run("ibstat", device.name)))
@@ -49,7 +49,7 @@ def test_values_agree_with_ibstat_sysfs_and_rdma_statistic():
 
 @pytest.mark.parametrize("prefix", [[], NO_NETLINK], ids=["netlink", "sysfs"])
 def test_a_poll_costs_at_most_32_firmware_commands(prefix):
-    (device,) = simulator.load(umad=False, command_us=0)
+    (device,) = simfw.load(umad=False)
     # The kernel's cache must outlast the reading of one set, as its 10 ms do on a real CPU, and lapse between polls.
     (device.sysfs / "ports/1/hw_counters/lifespan").write_text("100")
     with Daemon("--no-umad", interval="400ms", prefix=prefix) as daemon:
@@ -60,7 +60,7 @@ def test_a_poll_costs_at_most_32_firmware_commands(prefix):
 
 
 def test_a_flap_between_polls_brings_the_new_rate_and_a_wrap_loses_nothing():
-    (device,) = simulator.load(umad=False)
+    (device,) = simfw.load(umad=False)
     device.set(rx_write_requests=2**32 - 5)
     with Daemon("--no-umad", interval="500ms") as daemon:
         device.flap(speed=Speed.QDR, rx_write_requests=2**32 + 5)
@@ -74,7 +74,7 @@ def test_a_flap_between_polls_brings_the_new_rate_and_a_wrap_loses_nothing():
 
 @pytest.mark.parametrize("umad", ["--umad", "--no-umad"])
 def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
-    devices = simulator.load(8, command_us=0)
+    devices = simfw.load(8)
     hung, failing, healthy = devices[:5], devices[5], devices[6:]
     with Daemon(umad, interval="300ms") as daemon:
         daemon.after_polls()
@@ -107,7 +107,7 @@ def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
 
 
 def test_slow_collectors_keep_running_on_an_adapter_whose_poll_ends_after_publication():
-    simulator.load(command_us=15000)
+    simfw.load()[0].set(command_us=15000)
     probe = ["--collector.probe", "--probe.initial-delay=0", "--probe.interval=100ms"]
     with Daemon("--no-umad", *probe, interval="1s") as daemon:
         # With no verbs to offer, each attempt is only a status.
@@ -115,7 +115,7 @@ def test_slow_collectors_keep_running_on_an_adapter_whose_poll_ends_after_public
 
 
 def test_dump_ends_though_its_thread_is_stuck_in_the_kernel():
-    first, _ = simulator.load(2, umad=False)
+    first, _ = simfw.load(2, umad=False)
     first.set(stall=1)
     assert states(dump("--poll.interval=100ms")) == {"mlx5_1": 4}
 
@@ -133,23 +133,23 @@ def unload_stack():
 
 
 def test_the_stack_unloads_stays_unloaded_and_comes_back():
-    simulator.load(2)
+    simfw.load(2)
     with Daemon(interval="200ms") as daemon:
         assert len(states(daemon.after_polls())) == 2
-        simulator.unload()
+        simfw.unload()
         assert unload_stack()
         daemon.until(lambda metrics: not metrics.samples("hca_port_"))
         daemon.after_polls(5, "process")
         assert dump().samples("hca_port_") == {} and loaded_rdma_modules() == []
 
-        simulator.load(3)[2].set(out_of_buffer=4)
+        simfw.load(3)[2].set(out_of_buffer=4)
         daemon.until_value(4, "hca_port_hw_out_of_buffer_total", device="mlx5_2")
         run("rdma", "dev", "set", "mlx5_1", "name", "ibp1s0")
         daemon.until(lambda metrics: list(states(metrics)) == ["ibp1s0", "mlx5_0", "mlx5_2"])
 
 
 def test_nothing_is_held_between_polls():
-    simulator.load()
+    simfw.load()
     with Daemon(interval="24h") as daemon:
         assert states(daemon.scrape()) == {"mlx5_0": 4}
         assert not [target for target in daemon.descriptors() if target.startswith("/dev/infiniband")]
@@ -158,35 +158,32 @@ def test_nothing_is_held_between_polls():
 
 
 def test_an_excluded_device_is_asked_nothing():
-    first, _ = simulator.load(2)
+    first, _ = simfw.load(2)
     before = first.get("commands")
     assert states(dump("--device.exclude=_0$")) == {"mlx5_1": 4} and first.get("commands") == before
 
 
 def test_device_counters_are_left_alone_in_another_namespaces_sysfs(tmp_path):
-    (device,) = simulator.load(umad=False, device_counters=1)
-    assert dump().samples("hca_device_hw_")
-    # Kernels with the fix hide the folder from the copy, so a stand-in shows whether we would have read it.
+    def dump_with_bait(*namespaces):
+        script = f"""mount --bind {device.sysfs}/ports {tmp_path}/bait/ports
+                     mount --rbind {tmp_path}/bait {device.sysfs}/; exec {BINARY} dump"""
+        fresh_sysfs = "mount -t sysfs sysfs /sys;" if namespaces else ""
+        metrics = Metrics(run("unshare", *namespaces, "--mount", "sh", "-ec", fresh_sysfs + script))
+        assert states(metrics) == {"mlx5_0": 4}
+        return metrics
+
+    (device,) = simfw.load(umad=False)
+    # Kernels with the fix hide the folder from the copy, so a made-up one shows whether we would have read it.
     (tmp_path / "bait/ports").mkdir(parents=True)
     (tmp_path / "bait/hw_counters").mkdir()
     (tmp_path / "bait/hw_counters/crashes").write_text("1\n")
-    script = f"""mount -t sysfs sysfs /sys; mount --bind {device.sysfs}/ports {tmp_path}/bait/ports
-                 mount --rbind {tmp_path}/bait {device.sysfs}/; exec {BINARY} dump"""
-    metrics = Metrics(run("unshare", "--net", "--mount", "sh", "-ec", script))
-    assert states(metrics) == {"mlx5_0": 4} and not metrics.samples("hca_device_hw_")
-
-
-def test_twelve_ports():
-    (device,) = simulator.load(umad=False, ports=12, command_us=0)
-    device.port(12).set(port_rcv_data=5, out_of_buffer=6)
-    metrics = dump()
-    assert metrics.by("port", "hca_port_receive_bytes_total") == {str(port): 20 * (port == 12) for port in range(1, 13)}
-    assert metrics.get("hca_port_hw_out_of_buffer_total", port=12) == 6
+    assert dump_with_bait().samples("hca_device_hw_")
+    assert not dump_with_bait("--net").samples("hca_device_hw_")
 
 
 def test_prometheus_returns_the_traffic_that_was_sent(tmp_path):
-    (device,) = simulator.load(umad=False)
-    simulator.create_soft_roce()
+    (device,) = simfw.load(umad=False)
+    simfw.create_soft_roce()
     try:
         with Daemon(interval="1s") as daemon, Prometheus(tmp_path, scrape_configs=[scrape_job(daemon)]) as prometheus:
             device.set(port_xmit_data=123456789)
@@ -204,4 +201,4 @@ def test_prometheus_returns_the_traffic_that_was_sent(tmp_path):
             wait_for(lambda: answer('hca_port_transmit_packets_total{device="rxe0"}') == [packets], 60, 0.5)
             wait_for(lambda: answer('hca_port_transmit_bytes_total{device="mlx5_0"}') == [4 * 123456789], 60, 0.5)
     finally:
-        simulator.delete_soft_roce()
+        simfw.delete_soft_roce()

@@ -12,8 +12,8 @@ import time
 
 import pytest
 
-import simulator
-from simulator import State, run
+import simfw
+from simfw import State, run
 from support.exporter import Daemon, wait_for
 from support.health import config_flag, findings, health, until_health
 
@@ -29,7 +29,7 @@ class Node:
     def __init__(self, folder):
         self.state = folder / "state"
         self.flags = config_flag(folder), f"--state.directory={self.state}"
-        self.devices = simulator.load(3, command_us=0)
+        self.devices = simfw.load(3)
 
     def start(self, **options):
         return Daemon(*self.flags, interval="200ms", **options)

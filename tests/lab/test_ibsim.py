@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-import simulator
+import simfw
 from iblinkinfo import best_and_peer, enabled_by_smpquery, exported_mode, link_line
 from pma_names import DISCARD_DETAILS, ERRORS, RECEIVE_DETAILS, TRAFFIC, exported, printed
-from simulator import Speed, fields, run
+from simfw import Speed, fields, run
 from support.exporter import dump, wait_for
 
 # Each node's link: as ibsim's file gives it, and its speed.
@@ -36,7 +36,7 @@ def fabric(tmp_path, monkeypatch):
 
 def test_values_agree_with_the_tools(fabric, monkeypatch):
     # ibsim stands in for umad only, so a simulated adapter of the same name supplies sysfs and netlink.
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     run("rdma", "dev", "set", device.name, "name", "ibsim0")
     monkeypatch.setenv("LD_PRELOAD", "/usr/lib/x86_64-linux-gnu/umad2sim/libumad2sim.so")
     for name in "OSM_TMP_DIR", "OSM_CACHE_DIR":

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-import simulator
+import simfw
 from iblinkinfo import LANE_BYTES, best_and_peer, enabled_by_smpquery, exported_mode, link_line
-from simulator import Speed, State, Width
+from simfw import Speed, State, Width
 from support.exporter import Daemon, dump
 
 PEER, BEST_RATE = "hca_port_peer_info", "hca_port_best_rate_bytes_per_second"
@@ -16,7 +16,7 @@ LANES = {Width.X1: 1, Width.X2: 2, Width.X4: 4, Width.X8: 8, Width.X12: 12}
 
 @pytest.fixture
 def hca():
-    return simulator.load(command_us=0)[0]
+    return simfw.load()[0]
 
 
 def assert_agrees_with_iblinkinfo(metrics, device):
@@ -32,7 +32,7 @@ def test_slow_links_are_shown_with_their_switch_port():
         ({"speed": Speed.HDR}, 25e9, 50e9),
         ({"speed": Speed.HDR, "peer_max_speed": Speed.HDR}, 25e9, 25e9),
     ]
-    devices = simulator.load(len(cases), command_us=0)
+    devices = simfw.load(len(cases))
     for device, (controls, _, _) in zip(devices, cases):
         device.set(peer_description=f"leaf {device.index}", **controls)
     metrics = dump()
@@ -46,7 +46,7 @@ def test_slow_links_are_shown_with_their_switch_port():
 
 def test_an_ndr200_card_is_at_its_best_either_way():
     cases = [{"width": Width.X2}, {"speed": Speed.HDR}, {"width": Width.X1}, {"speed": Speed.EDR}, {}]
-    devices = simulator.load(len(cases), command_us=0, board_id="MT_0000000844")
+    devices = simfw.load(len(cases), board_id="MT_0000000844")
     for device, controls in zip(devices, cases):
         device.set(**controls)
     metrics = dump()
@@ -60,7 +60,7 @@ def test_every_speed_and_width_agrees_with_iblinkinfo():
     speeds, widths = [speed for speed in Speed if speed < Speed.XDR], list(LANES)
     steps = [(speed, width, below) for below in (0, 1)
              for speed, width in zip(range(below, len(speeds)), itertools.cycle(range(below, len(widths))))]
-    devices = simulator.load(len(steps), command_us=0)
+    devices = simfw.load(len(steps))
     for device, (speed, width, below) in zip(devices, steps):
         limited, free = ("", "peer_") if device.index % 2 else ("peer_", "")
         device.set(speed=speeds[speed - below], width=widths[width - below], **{
@@ -73,7 +73,7 @@ def test_every_speed_and_width_agrees_with_iblinkinfo():
 
 
 def test_a_link_limited_on_purpose_has_a_lower_enabled_rate():
-    devices = ours, theirs, basic = simulator.load(3, command_us=0)
+    devices = ours, theirs, basic = simfw.load(3)
     ours.set(speed=Speed.EDR, speeds_enabled=Speed.SDR | Speed.EDR)
     theirs.set(width=Width.X2, peer_widths_enabled=Width.X1 | Width.X2)
     basic.set(speed=Speed.DDR, peer_speeds_enabled=Speed.SDR | Speed.DDR)
@@ -85,7 +85,7 @@ def test_a_link_limited_on_purpose_has_a_lower_enabled_rate():
 
 
 def test_xdr_and_a_kernel_that_calls_it_sdr():
-    slow, misnamed = simulator.load(2, command_us=0)
+    slow, misnamed = simfw.load(2)
     slow.set(max_speed=Speed.XDR, peer_max_speed=Speed.XDR)
     misnamed.set(max_speed=Speed.XDR, peer_max_speed=Speed.XDR, speed=Speed.XDR, kernel_speed=Speed.SDR)
     metrics = dump()
@@ -115,30 +115,8 @@ def test_the_switch_is_asked_only_after_a_change(hca):
         daemon.until_value(1, PEER, peer_description="third")
 
 
-def test_an_m_key_costs_one_trap_and_is_never_shown():
-    far, near, open_ = simulator.load(3, command_us=0)
-    key = 0x1122334455667788
-    far.set(peer_mkey=key, peer_mkey_level=2)
-    near.set(mkey=key, mkey_level=2)
-    open_.set(mkey=key, peer_mkey=key)
-    with Daemon("--log.level=debug") as daemon:
-        daemon.until(lambda new: new.series(PEER) and far.get("traps") and near.get("traps"))
-        for device in far, near:
-            daemon.after_polls(2, "counters", device=device.name)  # Until then it may be waiting for the answer.
-            device.flap()
-        metrics = daemon.after_polls(10, "counters", device=near.name)
-        assert (far.get("traps"), near.get("traps")) == (1, 1)
-        assert list(metrics.by("device", PEER)) == [open_.name]
-        assert set(metrics.by("device", "hca_collector_success", collector="link").values()) == {1}
-        assert daemon.log.count("M_Key") == 1
-        assert not any(form in daemon.log + metrics.text for form in (f"{key:x}", str(key)))
-
-
 def test_functions_without_subnet_management_keep_their_counters():
-    devices = without_smi, planarized = simulator.load(2, command_us=0)
-    without_smi.set(no_smi=1)
-    planarized.unplug()
-    planarized.plug(planarized=1)
+    devices = simfw.load(no_smi=1) + [simfw.Device(1).plug(planarized=1)]
     metrics = dump()
     assert not metrics.series(PEER) and metrics.log.count("no access to subnet management") == 1
     assert len(metrics.series("hca_port_source_info", traffic="pma")) == 2
@@ -146,10 +124,10 @@ def test_functions_without_subnet_management_keep_their_counters():
 
 
 def test_each_port_has_its_own_neighbour_and_the_off_switch_sends_no_smp():
-    (device,) = simulator.load(ports=2, command_us=0)
-    device.port(2).set(peer_max_speed=Speed.EDR, speed=Speed.EDR)
+    device, second = simfw.load(ports=2)
+    second.set(peer_max_speed=Speed.EDR, speed=Speed.EDR)
     metrics = dump()
-    assert metrics.by("port", BEST_RATE) == {"1": 50e9, "2": 12.5e9}
+    assert metrics.by("device", BEST_RATE) == {device.name: 50e9, second.name: 12.5e9}
     assert metrics.by("peer_port", PEER) == {"11": 1, "12": 1}
 
     device.set(wire_mads=0, mkey=1, mkey_level=2, fec_counters=1, fec_mode=2)

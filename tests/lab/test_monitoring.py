@@ -2,8 +2,8 @@
 
 import re
 
-import simulator
-from simulator import Speed, State
+import simfw
+from simfw import Speed, State
 from support.exporter import Daemon, wait_for
 from support.monitoring import RULE_FILES, all_queries, assert_rules_are_sound, await_data
 from support.tools import Prometheus, scrape_job
@@ -13,7 +13,7 @@ BEYOND_THE_LAB = re.compile("pause|ethernet|carrier|module|probe|ratio_to_peers"
 
 
 def test_a_dead_link_fires_an_alert_and_the_dashboards_have_data(tmp_path):
-    dying, limited, unused = simulator.load(devices=3)
+    dying, limited, unused = simfw.load(devices=3)
     dying.set(peer_description="leaf-01 <b>", fec_counters=1, fec_mode=2)
     limited.set(speed=Speed.HDR, peer_speeds_enabled=Speed.HDR, xmit_rate=10**9, firmware="28.43.1014")
     unused.set(state=State.DOWN)

@@ -1,16 +1,18 @@
-"""PCIe, sensors, the driver stack and snapshots, on the real kernel. Needs LAB_PCIE=2."""
+"""PCIe, sensors, the driver stack and snapshots, on the real kernel."""
 
 import os
 import re
 from pathlib import Path
 
-import simulator
+import pytest
+
+import simfw
 from poll_costs import assert_polls_cost
-from simulator import run
+from simfw import run
 from support.exporter import BINARY, Daemon, dump
 from support.snapshots import lasting, replay, take_snapshot
 
-DRIVER = Path("/sys/bus/pci/drivers/mlx5_core")
+AUXILIARY = Path("/sys/bus/auxiliary/drivers/mlx5_ib.rdma")
 BAD_TLP = 1 << 6
 
 
@@ -19,19 +21,21 @@ def only(*collectors):
 
 
 def test_values_are_the_kernels_own():
-    (device,) = simulator.load()
-    device.set(temperature=61125, temperature_crit=99000, reg_pages=1000, fw_pages=30)
+    (device,) = simfw.load(temperature=61125, temperature_crit=99000, fw_pages=30, pcie_switch=1, pcie_width=8,
+                           uplink_speed=3, uplink_port_max_speed=4)
     before = device.get("commands")
     metrics = dump(*only("pcie", "temperature", "memory", "driver"))
-    assert device.get("commands") - before == 2 and metrics.log == ""
+    # A reading and a limit, of the chip and of the module.
+    assert device.get("commands") - before == 4 and metrics.log == ""
 
-    # QEMU's links are one lane at 2.5 GT/s.
-    assert metrics.get("hca_pcie_lanes") == metrics.get("hca_pcie_max_lanes") == 1
-    for name in "rate", "max_rate", "path_rate", "path_max_rate":
-        assert metrics.get(f"hca_pcie_{name}_bytes_per_second") == 250e6
-    assert metrics.by("sensor", "hca_device_temperature_celsius") == {"asic": 61.125}
-    assert metrics.by("sensor", "hca_device_temperature_critical_celsius") == {"asic": 99}
-    assert metrics.get("hca_device_registered_memory_bytes") == 1000 * 4096
+    assert (metrics.get("hca_pcie_lanes"), metrics.get("hca_pcie_max_lanes")) == (8, 16)
+    assert "32GT/s, Width x8 (downgraded)" in run("lspci", "-vv", "-s", device.address)
+    lane = 1e9 * 128 / 130 / 8
+    for name, transfers in {"rate": 32 * 8, "max_rate": 32 * 16, "path_rate": 8 * 16, "path_max_rate": 16 * 16}.items():
+        assert metrics.get(f"hca_pcie_{name}_bytes_per_second") == pytest.approx(transfers * lane)
+    assert metrics.by("sensor", "hca_device_temperature_celsius") == {"asic": 61.125, "Module0": 40}
+    assert metrics.get("hca_device_temperature_critical_celsius", sensor="asic") == 99
+    assert metrics.get("hca_device_registered_memory_bytes") == int(device.attribute("reg_pages")) * 4096
     assert metrics.get("hca_device_firmware_memory_bytes") == 30 * 4096
     assert metrics.get("hca_node_memory_bytes") == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
@@ -45,8 +49,8 @@ def test_values_are_the_kernels_own():
 
 
 def test_the_daemon_sees_pcie_errors_and_a_function_that_loses_its_device():
-    first, second = simulator.load(2)
-    address = (second.sysfs / "device").resolve().name
+    first, second = simfw.load(2)
+    address = second.address
     with Daemon(*only("pcie", "driver")) as daemon:
         metrics = daemon.scrape()
         assert not metrics.series("hca_pci_function_without_device")
@@ -54,31 +58,31 @@ def test_the_daemon_sees_pcie_errors_and_a_function_that_loses_its_device():
         first.inject_pcie_error(correctable=BAD_TLP)
         daemon.until_value(before + 1, "hca_pcie_errors_total", device=first.name, severity="correctable")
 
-        second.unplug()
+        (AUXILIARY / "unbind").write_text(next(second.pci.glob("mlx5_core.rdma.*")).name)
         daemon.until_value(1, "hca_pci_function_without_device", pci_address=address, driver="mlx5_core")
-        (DRIVER / "unbind").write_text(address)
+        second.unbind()
         daemon.until_value(1, "hca_pci_function_without_device", pci_address=address, driver=None)
-        (DRIVER / "bind").write_text(address)
+        second.bind()
         daemon.until(lambda metrics: not metrics.series("hca_pci_function_without_device"))
 
 
-def test_a_sensor_costs_one_command_once_its_limit_is_known(tmp_path):
-    (device,) = simulator.load(umad=False)
+def test_each_of_two_sensors_costs_one_command_once_its_limit_is_known(tmp_path):
+    (device,) = simfw.load(umad=False)
     (tmp_path / "config").write_text("intervals: {temperature: 100ms}")
     with Daemon(*only("temperature"), f"--config.file={tmp_path}/config", interval="300ms") as daemon:
         device.set(temperature=70000)
-        daemon.until_value(70, "hca_device_temperature_celsius")
-        assert_polls_cost(device, 0.3, 1, 1, 4)
+        daemon.until_value(70, "hca_device_temperature_celsius", sensor="asic")
+        assert_polls_cost(device, 0.3, 2, 2, 4)
 
 
 def test_a_snapshot_replays_with_the_adapters_gone(tmp_path):
-    first, second = simulator.load(2, umad=False, command_us=0)
+    first, second = simfw.load(2, umad=False)
     first.set(symbol_error=9, port_rcv_data=2**40, out_of_buffer=5, temperature=58000)
     live = lasting(dump("--no-collector.services"))
     take_snapshot(tmp_path / "saved")
     second.set(fail=1)
     assert "reads that failed" in take_snapshot(tmp_path / "failing")
-    simulator.unload()
+    simfw.unload()
 
     metrics = replay(tmp_path / "saved")
     replayed = lasting(metrics)
@@ -94,7 +98,7 @@ def test_a_snapshot_replays_with_the_adapters_gone(tmp_path):
 
 
 def test_a_snapshot_sends_no_mad_and_asks_no_more_than_a_poll_through_sysfs(tmp_path):
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     # A slow machine would renew the kernel's cache of these at different times.
     flags = ["--no-collector.hw_counters"]
     device.set(commands=0, wire_mads=0)
@@ -109,7 +113,7 @@ def test_a_snapshot_sends_no_mad_and_asks_no_more_than_a_poll_through_sysfs(tmp_
 
 
 def test_a_snapshot_saves_the_rest_when_an_adapter_hangs(tmp_path):
-    hung, healthy = simulator.load(2, umad=False, command_us=0)
+    hung, healthy = simfw.load(2, umad=False)
     hung.set(stall=1)
     take_snapshot(tmp_path / "saved", "--poll.interval=1s", *only("device", "port"))
     assert f"{hung.name}: A read is stuck" in (tmp_path / "saved/snapshot.txt").read_text()

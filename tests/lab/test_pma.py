@@ -1,15 +1,18 @@
 """Counters from the performance agent, and what happens when it cannot be asked."""
 
+import contextlib
+import signal
 from pathlib import Path
 
 import pytest
 
-import simulator
+import simfw
 from pma_names import CAST, DISCARD_DETAILS, ERRORS, RECEIVE_DETAILS, TRAFFIC, distinct, exported, printed
 from poll_costs import assert_polls_cost
-from simulator import State, fields
+from simfw import State, fields
 from support.exporter import Daemon, dump, wait_for
 from support.tools import assert_promtool_accepts
+from support.umad import Program
 
 SYMBOLS, FLAPS = "hca_port_symbol_errors_total", "hca_port_link_downed_total"
 PACKETS = "hca_port_transmit_packets_total"
@@ -18,7 +21,7 @@ NO_NETLINK = ["python3", str(Path(__file__).with_name("without_netlink.py"))]
 
 @pytest.fixture
 def hca():
-    return simulator.load(command_us=0)[0]
+    return simfw.load()[0]
 
 
 def until_sources(daemon, traffic, errors):
@@ -30,32 +33,39 @@ def assert_within_budget(device, count):
 
 
 def test_counters_equal_perfquerys():
-    wide, narrow, kernel, old = simulator.load(4, command_us=0)
-    old.unplug()
-    old.plug(extended=0)
+    wide, narrow = simfw.load(2)
+    old = simfw.Device(2).plug(extended=0)
     wide.set(extended_errors=1, other_port_xmit_data=1000, **distinct(TRAFFIC + CAST + ERRORS, 2**40))
-    kernel.set(kernel_responder=1, details=1, fec_counters=1)
-    for device in narrow, kernel, old:
+    for device in narrow, old:
         device.set(other_port_rcv_packets=500, **distinct(ERRORS, 1), **distinct(TRAFFIC + CAST, 2**30))
-    kernel.set(port_xmit_wait=0)  # perfquery hides it, since this agent does not claim to have it.
     metrics = dump()
 
     for device, from_extended, from_basic in [
-            (wide, TRAFFIC + CAST + ERRORS, []), (narrow, TRAFFIC + CAST, ERRORS), (kernel, TRAFFIC + CAST, ERRORS),
-            (old, [], TRAFFIC + ERRORS)]:
+            (wide, TRAFFIC + CAST + ERRORS, []), (narrow, TRAFFIC + CAST, ERRORS), (old, [], TRAFFIC + ERRORS)]:
         for options, rows in (["-x"], from_extended), ([], from_basic):
             if rows:
                 seen = fields("perfquery", "-C", device.name, *options)
                 assert exported(metrics, rows, device=device.name) == printed(seen, rows)
         assert metrics.get("hca_port_source_info", device=device.name, traffic="pma", errors="pma") == 1
     assert set(exported(metrics, CAST, device=old.name).values()) == {None}
-    # Three agents refuse the optional attributes, and the kernel's would answer them wrongly.
+    # These agents refuse the optional attributes.
     assert not metrics.samples("hca_port_fec_") and not metrics.samples("hca_port_receive_error_details")
     assert not any(value for _, value in metrics.series("hca_collector_errors_total"))
 
 
+def test_a_port_whose_gets_reach_the_driver_is_read_from_sysfs(hca):
+    """The driver's own agent replies without a header, so that nobody gets its answer."""
+    hca.set(kernel_responder=1, details=1, fec_counters=1, **distinct(TRAFFIC + CAST + ERRORS, 1))
+    metrics = dump()
+    assert metrics.get("hca_port_source_info", traffic="sysfs", errors="sysfs") == 1
+    in_sysfs = {field: hca.attribute(f"ports/1/counters/{file}") for file, field, _ in TRAFFIC + CAST + ERRORS}
+    assert exported(metrics, TRAFFIC + CAST + ERRORS) == printed(in_sysfs, TRAFFIC + CAST + ERRORS)
+    assert not metrics.samples("hca_port_receive_error_details")
+    assert not any(value for _, value in metrics.series("hca_collector_errors_total"))
+
+
 def test_details_and_fec_counters_equal_perfquerys():
-    plain, solomon = simulator.load(2, command_us=0)
+    plain, solomon = simfw.load(2)
     lanes = {f"{kind}_lane{lane}": 10**power + lane for lane in range(4)
              for power, kind in enumerate(["error_detection", "fec_uncorrectable", "fec_corrected"], 2)}
     plain.set(fec_counters=1, fec_mode=1, details=1, sync_header_errors=5, unknown_blocks=6, **lanes,
@@ -82,7 +92,7 @@ def test_details_and_fec_counters_equal_perfquerys():
 
 
 def test_symbol_errors_pass_65535_or_are_flagged():
-    wide, narrow = simulator.load(2, command_us=0)
+    wide, narrow = simfw.load(2)
     wide.set(extended_errors=1, symbol_error=65000)
     with Daemon() as daemon:
         for device in wide, narrow:
@@ -133,9 +143,9 @@ def test_a_port_that_stays_down_is_cheap_without_umad_too(hca):
         assert_within_budget(hca, 4)
 
 
-@pytest.mark.parametrize("kernel_responder, at_first, at_last", [(0, 1000, 1003), (1, 100, 110)],
+@pytest.mark.parametrize("other, at_first, at_last", [(900, 1000, 1003), (0, 100, 110)],
                          ids=["other traffic", "same traffic"])
-def test_timeouts_fall_back_to_sysfs_and_return(hca, kernel_responder, at_first, at_last):
+def test_timeouts_fall_back_to_sysfs_and_return(hca, other, at_first, at_last):
     def withholds_traffic_at_first():
         return daemon.until_value(1, "hca_port_source_info", errors="sysfs").get(PACKETS) is None
 
@@ -145,7 +155,7 @@ def test_timeouts_fall_back_to_sysfs_and_return(hca, kernel_responder, at_first,
         hca.set(drop_mads=1)
         return withholds_traffic_at_first()
 
-    hca.set(kernel_responder=kernel_responder, port_xmit_packets=100, other_port_xmit_packets=900)
+    hca.set(port_xmit_packets=100, other_port_xmit_packets=other)
     with Daemon() as daemon:
         assert until_sources(daemon, "pma", "pma").get(PACKETS) == at_first
         hca.set(drop_mads=1)
@@ -161,10 +171,16 @@ def test_timeouts_fall_back_to_sysfs_and_return(hca, kernel_responder, at_first,
         assert withheld or wait_for(withholds_traffic_another_time)
 
 
-def test_twelve_silent_ports_do_not_look_hung():
-    (device,) = simulator.load(ports=12, command_us=0)
-    device.set(drop_mads=1)
-    with Daemon() as daemon:
+def test_twelve_silent_ports_do_not_look_hung(hca, tmp_path):
+    """mlx5 has one port to a device. So a made-up folder repeats it, and hca_exporter_umad never answers."""
+    for number in range(1, 13):
+        (tmp_path / f"ports/{number}").mkdir(parents=True)
+    disguise = f"""for port in {tmp_path}/ports/*; do mount --bind {hca.sysfs}/ports/1 $port; done
+                   mount --rbind {tmp_path}/ports {hca.sysfs}/ports; mount -t tmpfs none /dev/infiniband; exec "$@" """
+    prefix = ["unshare", "--mount", "sh", "-ec", disguise, "sh", *NO_NETLINK]
+    with Program() as program, contextlib.ExitStack() as stack:
+        program.process.send_signal(signal.SIGSTOP)
+        daemon = stack.enter_context(Daemon(program.flag, "--no-collector.hw_counters", prefix=prefix))
         metrics = daemon.after_polls(3, "counters")
         assert len(metrics.series("hca_port_source_info", traffic="sysfs", errors="sysfs")) == 12
         assert "stuck" not in daemon.log
@@ -182,14 +198,14 @@ def test_a_new_lid_is_used_at_once(hca, prefix):
 
 
 def test_ports_without_a_usable_agent_use_sysfs():
-    without_lid, initializing, _ = simulator.load(3, command_us=0)
+    without_lid, initializing, _ = simfw.load(3)
     without_lid.set(lid=0xffff)
     initializing.set(state=State.INIT)
-    simulator.create_soft_roce()
+    simfw.create_soft_roce()
     try:
         metrics = dump("--no-collector.link")
     finally:
-        simulator.delete_soft_roce()
+        simfw.delete_soft_roce()
     assert {labels["device"]: labels["traffic"] for labels, _ in metrics.series("hca_port_source_info")} == {
         "mlx5_0": "sysfs", "mlx5_1": "sysfs", "mlx5_2": "pma", "rxe0": "driver"}
     assert without_lid.get("wire_mads") == initializing.get("wire_mads") == 0

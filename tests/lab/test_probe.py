@@ -5,6 +5,7 @@ import json
 import math
 import os
 import pty
+import shutil
 import signal
 import socket
 import subprocess
@@ -13,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-import simulator
-from simulator import Speed, State, run
+import simfw
+from simfw import State, run
 from support.exporter import BINARY, Daemon, wait_for
 from support.tools import assert_promtool_accepts
 from waits import await_perftest_server
@@ -27,15 +28,15 @@ NO_OBJECTS = {"pd": 1, "cq": 1, "qp": 1, "mr": 0, "ctx": 0}  # but the kernel's 
 
 
 def add(index):
-    simulator.create_soft_roce(f"rxe{index}", f"dummy{index}", f"127.9.{index}.1/24")
+    simfw.create_soft_roce(f"rxe{index}", f"dummy{index}", f"127.9.{index}.1/24")
     (Path("/sys/class/net") / f"dummy{index}/mtu").write_text("9000")  # Packets are what takes the time.
 
 
 @pytest.fixture(autouse=True)
 def leave_no_soft_roce():
     yield
-    for parent in simulator.DEVICES.glob("*/parent"):
-        simulator.delete_soft_roce(parent.parent.name, parent.read_text().strip())
+    for parent in simfw.DEVICES.glob("*/parent"):
+        simfw.delete_soft_roce(parent.parent.name, parent.read_text().strip())
 
 
 @pytest.fixture
@@ -74,7 +75,7 @@ def objects(device="rxe0"):
 
 def counter(name, device="rxe0"):
     time.sleep(0.02)  # for the kernel's cache to lapse
-    return int((simulator.DEVICES / device / "ports/1/hw_counters" / name).read_text())
+    return int((simfw.DEVICES / device / "ports/1/hw_counters" / name).read_text())
 
 
 @contextlib.contextmanager
@@ -205,7 +206,7 @@ def test_adapters_without_this_loopback_are_unsupported_and_spoil_no_verdict(rxe
     """The lab's kernel has neither driver, so Soft-RoCE wears their node type."""
     add(1)
     (tmp_path / "node_type").write_text(node_type + "\n")
-    disguise = f'mount --bind {tmp_path}/node_type {simulator.DEVICES}/rxe0/node_type; exec "$@"'
+    disguise = f'mount --bind {tmp_path}/node_type {simfw.DEVICES}/rxe0/node_type; exec "$@"'
     status, first, second = probe_json(BRIEF, prefix=["unshare", "--mount", "sh", "-ec", disguise, "sh"])
     assert (status, first["status"], second["status"], counter("sent_pkts")) == (0, "unsupported", "ok", 0)
 
@@ -222,7 +223,7 @@ def test_a_wrong_target_is_refused(rxe0):
 
 def test_a_device_deleted_in_mid_run_ends_it(rxe0):
     with sweep_under_way() as sweep:
-        simulator.delete_soft_roce()  # which returns only once the probe has let go
+        simfw.delete_soft_roce()  # which returns only once the probe has let go
         assert outcome(sweep) == (3, "removed")
 
 
@@ -235,7 +236,7 @@ def test_a_port_that_goes_down_in_mid_run_is_no_failure(rxe0):
 def test_the_daemon_follows_hot_plug_and_keeps_the_library_quiet(rxe0):
     with Daemon(*NONSTOP, "--probe.duration=250ms", "--log.level=debug", env={"RDMAV_DRIVERS": "missing"}) as daemon:
         wait_for(lambda: counter("sent_pkts") > 0)
-        simulator.delete_soft_roce()
+        simfw.delete_soft_roce()
         add(0)
         wait_for(lambda: counter("sent_pkts") > 0)
         run("rdma", "dev", "set", "rxe0", "name", "renamed")
@@ -273,17 +274,26 @@ def test_nothing_is_left_after_200_runs():
         assert len(daemon.descriptors()) < 60 and "failed" not in daemon.log and "memlock" not in daemon.log
 
 
-def test_hardware_has_a_ceiling_and_may_hang_and_no_module_is_loaded():
-    run("modprobe", "-r", "rdma_rxe", "ib_uverbs")
-    hung, good = simulator.load(devices=2, umad=False)
-    good.set(speed=Speed.QDR)
+def test_hardware_has_a_ceiling_and_may_hang_or_be_busy():
+    hung, good = simfw.load(devices=2, umad=False, pcie_speed=1, pcie_width=1, xmit_rate=10**8)
     hung.set(stall=1)
     status, first, second = probe_json("--timeout=2s")
-    assert (status, first["status"], second["status"]) == (2, "timeout", "no_verbs")
-    assert not Path("/sys/module/ib_uverbs").exists()
-    # The lab's PCIe links are 2.5 GT/s x1, and without them the adapter passes for software.
-    if (good.sysfs / "device/current_link_speed").exists():
-        assert second["ceiling_bytes_per_second"] == pytest.approx(0.9 * 250e6, rel=0.02)
+    assert (status, first["status"], second["status"]) == (2, "timeout", "busy")
+    assert second["detail"].startswith("the adapter is carrying")
+    assert second["ceiling_bytes_per_second"] == pytest.approx(0.9 * 250e6, rel=0.02)
 
     good.set(state=State.INIT)
     assert "the link is up, but the port is not active" in probe(good.name).stdout
+
+
+def test_without_ib_uverbs_the_library_that_would_load_it_is_left_alone(tmp_path):
+    """mlx5_ib cannot be had without that module, so its class is hidden."""
+    def loads_the_library(*prefix):
+        result = probe(prefix=[*prefix, "env", "LD_DEBUG=files"])
+        return "libibverbs" in result.stderr, "the ib_uverbs module is not loaded" in result.stdout
+
+    simfw.load(umad=False, xmit_rate=10**10)
+    shutil.copytree(simfw.DEVICES, tmp_path / "infiniband", symlinks=True)
+    assert loads_the_library() == (True, False)
+    hide = f'mount --bind {tmp_path} /sys/class; exec "$@"'
+    assert loads_the_library("unshare", "--mount", "sh", "-ec", hide, "sh") == (False, True)

@@ -2,7 +2,7 @@
 
 import os
 
-import simulator
+import simfw
 from support.exporter import Daemon
 from waits import remove_module
 
@@ -17,11 +17,11 @@ SLACK_DESCRIPTORS = 4
 
 def reload_driver(daemon, number):
     """Every tenth takes ib_umad with it. Most of the others fall between two polls or into one."""
-    simulator.unload()
+    simfw.unload()
     if number % 10 == 0:
         daemon.until(lambda metrics: not metrics.series("hca_port_state"))
         remove_module("ib_umad")
-    for device in simulator.load(DEVICES, command_us=0):
+    for device in simfw.load(DEVICES):
         device.set(out_of_buffer=number + 1)
     return daemon.until(lambda metrics: [value for _, value in metrics.series("hca_port_hw_out_of_buffer_total")]
                         == [number + 1] * DEVICES and len(metrics.series("hca_port_peer_info")) == DEVICES)
@@ -38,7 +38,7 @@ def footprint(daemon):
 
 
 def test_memory_and_descriptors_stay_flat():
-    simulator.load(DEVICES, command_us=0)
+    simfw.load(DEVICES)
     # Each thread's cache of freed blocks fills slowly, up to some 200 KiB, and would pass for a leak.
     with Daemon(env={"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}) as daemon:
         warm = []

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-import simulator
-from simulator import run
+import simfw
+from simfw import run
 from support.exporter import dump, wait_for
 from waits import await_perftest_server
 
@@ -23,9 +23,9 @@ BYTES = "hca_job_registered_bytes"
 
 @pytest.fixture(scope="module", autouse=True)
 def soft_roce():
-    simulator.create_soft_roce()
+    simfw.create_soft_roce()
     yield
-    simulator.delete_soft_roce()
+    simfw.delete_soft_roce()
     run("rmmod", "rdma_rxe")
 
 
@@ -98,7 +98,7 @@ def test_pods_and_units_are_named_up_to_the_limit_and_without_privileges(tmp_pat
 
 def test_counting_and_attribution_cost_no_firmware_command():
     only = ["--collector.disable-defaults", "--device.include=mlx5"]
-    with simulator.loaded() as (device,):
+    with simfw.loaded() as (device,):
         before = device.get("commands")
         metrics = dump(*only, "--collector.resources", "--collector.jobs")
         assert device.get("commands") == before

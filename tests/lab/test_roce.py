@@ -1,4 +1,4 @@
-"""Soft-RoCE on real bonds, VLANs and e1000 cards. Needs LAB_NICS=2."""
+"""A RoCE card whose two ports are bonded, with a VLAN above."""
 
 import contextlib
 import ctypes
@@ -15,17 +15,16 @@ from pathlib import Path
 
 import pytest
 
-import simulator
-from simulator import run
+import simfw
+from simfw import Module, State, run
 from support.exporter import PATIENCE, Daemon, dump, wait_for
 
 NET = Path("/sys/class/net")
 LOSSES = "hca_port_carrier_losses_total"
 RATE = "hca_port_rate_bytes_per_second"
 MEMBER_UP = "hca_port_bond_member_up"
-GIGABIT = 125e6
-
-pytestmark = pytest.mark.skipif(not (NET / "eth1").exists(), reason="needs LAB_NICS=2")
+LINK = 50e9
+BOND = "mlx5_bond_0"
 
 
 def ip(*commands):
@@ -36,42 +35,51 @@ def read(path):
     return (NET / path).read_text().strip()
 
 
+def await_bond():
+    wait_for(lambda: read("bond0/speed") == "800000" and [path.name for path in simfw.DEVICES.glob("mlx5*")] == [BOND])
+
+
+@pytest.fixture
+def leave_no_adapter():
+    """Takes the place of the lab's fixture, since the card stays from test to test."""
+
+
 @pytest.fixture(scope="module", autouse=True)
-def bond():
-    """rxe0 on bond0, which has eth0 and eth1 below it and a VLAN above."""
-    simulator.modprobe("rdma_rxe")
-    run("modprobe", "bonding", "max_bonds=0")
-    ip("link add bond0 type bond mode balance-xor miimon 20", "link set eth0 master bond0",
-       "link set eth1 master bond0", "link set bond0 up", "link add bond0.100 link bond0 mtu 1400 up type vlan id 100",
-       "address add 192.0.2.1/24 dev bond0.100")
-    wait_for(lambda: read("bond0/speed") == "2000")
+def members():
+    """The driver makes one device of eth0 and eth1."""
+    with simfw.loaded(ports=2, ethernet=1) as members:
+        run("modprobe", "bonding", "max_bonds=0")
+        ip("link add bond0 type bond mode balance-xor miimon 20", "link set eth0 master bond0",
+           "link set eth1 master bond0", "link set bond0 up",
+           "link add bond0.100 link bond0 mtu 1400 up type vlan id 100", "address add 192.0.2.1/24 dev bond0.100")
+        try:
+            await_bond()
+            yield members
+        finally:
+            ip("link delete bond0")
+
+
+@pytest.fixture
+def soft_roce(members):
+    """Unlike the hardware's device, it outlasts a member's leaving, and its port queries take the network lock."""
+    simfw.modprobe("rdma_rxe")
     run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "bond0")
     yield
     run("rdma", "link", "delete", "rxe0")
-    ip("link delete bond0")
-    run("rmmod", "rdma_rxe", "bonding")
 
 
 def driver_statistic(name):
     return sum(int(re.search(rf"^\s*{name}: (\d+)", run("ethtool", "-S", card), re.M)[1]) for card in ("eth0", "eth1"))
 
 
-def send_frames(card, count):
-    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as raw:
-        raw.bind((card, 0))
-        for _ in range(count):
-            raw.send(b"\xff" * 6 + b"\x02\0\0\0\0\x01\x88\xb5" + bytes(1000))
-
-
-def test_the_bond_the_vlan_and_the_statistics_agree_with_the_kernel_and_ethtool():
-    send_frames("eth0", 20)
-    send_frames("eth1", 30)
-    least = wait_for(lambda: (sent := driver_statistic("tx_bytes")) > 50000 and sent)
+def test_the_bond_the_vlan_and_the_statistics_agree_with_the_kernel_and_ethtool(members):
+    members[0].set(tx_bytes_phy=20000, rx_crc_errors_phy=2, rx_prio3_pause=5)
+    members[1].set(tx_bytes_phy=30000, rx_crc_errors_phy=4, rx_prio3_pause=6, module=Module.SFF_8636, module_temperature=51000)
     metrics = dump()
-    assert least <= metrics.get("hca_port_ethernet_transmit_bytes_total") <= driver_statistic("tx_bytes")
-    assert metrics.get("hca_port_ethernet_crc_errors_total") == 0
-    assert metrics.by("priority", "hca_port_pause_received_frames_total") == {"global": 0}
-    assert metrics.by("interface", "hca_port_interface_speed_bytes_per_second") == {"eth0": GIGABIT, "eth1": GIGABIT}
+    assert metrics.get("hca_port_ethernet_transmit_bytes_total") == driver_statistic("tx_bytes_phy") == 50000
+    assert metrics.get("hca_port_ethernet_crc_errors_total") == driver_statistic("rx_crc_errors_phy") == 6
+    assert metrics.by("priority", "hca_port_pause_received_frames_total") == {"3": driver_statistic("rx_prio3_pause")}
+    assert metrics.by("interface", "hca_port_interface_speed_bytes_per_second") == {"eth0": LINK, "eth1": LINK}
     assert metrics.get(RATE) == int(read("bond0/speed")) * 125000
 
     found = {own["interface"]: (own["kind"], own.get("mode")) for own, _ in metrics.series("hca_port_interface_info")}
@@ -79,15 +87,14 @@ def test_the_bond_the_vlan_and_the_statistics_agree_with_the_kernel_and_ethtool(
                      "bond0.100": ("vlan", None)}
     assert metrics.get("hca_port_interface_mtu_bytes", interface="bond0.100") == 1400
     assert metrics.get(LOSSES) == int(read("eth0/carrier_down_count")) + int(read("eth1/carrier_down_count"))
-    # The kernel says this only of a request that it found well-formed.
-    assert metrics.log.count("gives no access to the module") == 1
+    assert metrics.by("interface", "hca_port_module_temperature_celsius") == {"eth0": 40, "eth1": 51}
     assert "warning" not in metrics.log
 
 
 def test_without_privileges_only_the_optics_are_lost():
     metrics = dump(user=65534, group=65534)
     assert metrics.log.count("modules are not read") == 1
-    assert metrics.get("hca_port_ethernet_crc_errors_total") == 0
+    assert metrics.get("hca_port_ethernet_crc_errors_total") == driver_statistic("rx_crc_errors_phy")
 
 
 def test_an_interface_of_another_namespace_is_not_mistaken_for_ours():
@@ -102,22 +109,36 @@ def test_an_interface_of_another_namespace_is_not_mistaken_for_ours():
     assert metrics.by("member", MEMBER_UP) == {"eth0": 1, "eth1": 1}
 
 
-def test_a_member_going_down_shows_while_the_port_stays_active():
+def test_a_member_going_down_shows_while_the_port_stays_active(members):
     with Daemon() as daemon:
-        losses = daemon.until_value(2 * GIGABIT, RATE).get(LOSSES)
-        ip("link set eth1 down")
-        daemon.until_value(GIGABIT, RATE)
+        losses = daemon.until_value(2 * LINK, RATE).get(LOSSES)
+        members[1].set(state=State.DOWN)
+        daemon.until_value(LINK, RATE)
         metrics = daemon.after_polls(1, "netdev")
         assert metrics.by("member", MEMBER_UP, bond="bond0") == {"eth0": 1, "eth1": 0}
         assert (metrics.get("hca_port_state"), metrics.get(LOSSES)) == (4, losses + 1)
 
+        members[0].set(state=State.DOWN)
+        daemon.until_value(1, "hca_port_state")
+        for member in members:
+            member.set(state=State.ACTIVE)
+        metrics = daemon.until(lambda new: new.get(RATE) == 2 * LINK and new.get(LOSSES) == losses + 2)
+        assert metrics.get("hca_port_state") == 4
+
+
+def test_a_member_that_leaves_the_bond_takes_no_count_with_it(soft_roce):
+    with Daemon("--device.include=rxe") as daemon:
+        losses = daemon.until_value(2 * LINK, RATE).get(LOSSES)
+        ip("link set eth1 down")
+        daemon.until_value(losses + 1, LOSSES)
         ip("link set eth1 nomaster")
         assert daemon.until_value(None, "hca_port_interface_up", interface="eth1").get(LOSSES) == losses + 1
         ip("link set eth0 down")
         daemon.until_value(1, "hca_port_state")
         ip("link set eth0 up", "link set eth1 master bond0")
-        metrics = daemon.until(lambda new: new.get(RATE) == 2 * GIGABIT and len(new.series(MEMBER_UP)) == 2)
+        metrics = daemon.until(lambda new: new.get(RATE) == 2 * LINK and len(new.series(MEMBER_UP)) == 2)
         assert (metrics.get("hca_port_state"), metrics.get(LOSSES)) == (4, losses + 2)
+    await_bond()
 
 
 @contextlib.contextmanager
@@ -146,15 +167,16 @@ def network_lock_held():
             holder.join()
 
 
-def test_polls_go_on_while_the_network_lock_is_held():
+def test_polls_go_on_while_the_network_lock_is_held(soft_roce):
     with Daemon() as daemon:
-        daemon.until_value(2 * GIGABIT, RATE)
+        daemon.until(lambda metrics: metrics.by("device", RATE) == {BOND: 2 * LINK, "rxe0": 2 * LINK})
         daemon.after_polls(3, "port")
         with network_lock_held():
             query = subprocess.Popen(["cat", "/sys/class/infiniband/rxe0/ports/1/state"], stdout=subprocess.DEVNULL)
             # More polls than lie between any two slow readings.
-            metrics = daemon.after_polls(62, "port")
+            metrics = daemon.after_polls(62, "port", device="rxe0")
             assert query.poll() is None
         query.wait()
-        assert (metrics.get("hca_port_state"), metrics.get(RATE)) == (4, 2 * GIGABIT)
-        assert metrics.by("member", MEMBER_UP) == {"eth0": 1, "eth1": 1}
+        for device in BOND, "rxe0":
+            assert (metrics.get("hca_port_state", device=device), metrics.get(RATE, device=device)) == (4, 2 * LINK)
+            assert metrics.by("member", MEMBER_UP, device=device) == {"eth0": 1, "eth1": 1}

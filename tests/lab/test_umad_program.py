@@ -1,31 +1,15 @@
 """hca_exporter_umad with adapters, and the exporter as a user who cannot open umad."""
 
 import errno
-import pwd
-import shutil
 import signal
-import tempfile
 import time
 from pathlib import Path
 
-import pytest
-
-import simulator
-from simulator import Speed
-from support.exporter import BINARY, Daemon, dump, wait_for
+import simfw
+from simfw import Speed
+from support.exporter import Daemon, dump, wait_for
 from support.umad import Program, Query, exchange, request
 from waits import remove_module
-
-NOBODY = pwd.getpwnam("nobody").pw_uid
-
-
-@pytest.fixture(scope="module")
-def as_nobody():
-    """Options for dump(), with a copy of the binary that this user can reach."""
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.chown(folder, NOBODY)
-        yield {"binary": Path(shutil.copy(BINARY, folder)), "user": NOBODY,
-               "env": {"STATE_DIRECTORY": folder, "RUNTIME_DIRECTORY": folder}}
 
 
 def traffic_sources(metrics):
@@ -43,7 +27,7 @@ def blocked_threads(program):
 
 
 def test_the_exporter_gets_the_same_through_it_and_falls_back_without_it(as_nobody):
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     device.set(extended_errors=1, symbol_error=70000, details=1, fec_counters=1, speed=Speed.HDR)
     with Program(user="nobody") as program:
         await_start(program)
@@ -60,7 +44,7 @@ def test_the_exporter_gets_the_same_through_it_and_falls_back_without_it(as_nobo
 
 
 def test_it_strips_keys_and_asks_only_its_own_lid():
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     device.set(mkey=0x1122334455667788, peer_mkey=0x1122334455667788)
     with Program() as program:
         for query, lid in (Query.LOCAL_PORT_INFO, 10), (Query.PEER_PORT_INFO, 1):
@@ -75,7 +59,7 @@ def test_it_strips_keys_and_asks_only_its_own_lid():
 
 
 def test_it_limits_what_goes_on_the_wire():
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     with Program() as program:
         started = time.monotonic()
         errors = [program.ask(Query.PEER_NODE_INFO)[0] for _ in range(60)]
@@ -84,7 +68,7 @@ def test_it_limits_what_goes_on_the_wire():
 
 
 def test_a_client_cannot_keep_a_port_open_or_move_to_another():
-    simulator.load(2, command_us=0)
+    simfw.load(2)
     with Program() as program:
         with program.connect() as connection:
             assert exchange(connection, request(Query.LOCAL_NODE_INFO))[0] == 0
@@ -95,7 +79,7 @@ def test_a_client_cannot_keep_a_port_open_or_move_to_another():
 
 
 def test_a_hung_adapter_holds_up_only_its_own_requests():
-    hung, healthy = simulator.load(2, command_us=0)
+    hung, healthy = simfw.load(2)
     with Program() as program:
         hung.set(stall=1)
         try:
@@ -111,7 +95,7 @@ def test_a_hung_adapter_holds_up_only_its_own_requests():
 
 
 def test_totals_wait_for_a_program_that_is_slow_to_start(as_nobody):
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     device.set(extended_errors=1, symbol_error=70000)
     with Program(user="nobody") as program:
         program.process.send_signal(signal.SIGSTOP)
@@ -122,7 +106,7 @@ def test_totals_wait_for_a_program_that_is_slow_to_start(as_nobody):
 
 
 def test_the_daemon_outlasts_a_stopped_program_and_neither_pins_or_loads_the_module(as_nobody):
-    (device,) = simulator.load(command_us=0)
+    (device,) = simfw.load()
     with Program(user="nobody") as program, Daemon(program.flag, **as_nobody) as daemon:
         daemon.until(lambda metrics: metrics.series("hca_port_peer_info"))
         program.process.send_signal(signal.SIGSTOP)

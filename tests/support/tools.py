@@ -17,7 +17,7 @@ from support.metrics import Metrics
 
 @functools.cache
 def tool(name):
-    if "SIMHCA" in os.environ:
+    if "SIMFW" in os.environ:
         return f"/usr/bin/{name}"
     root = subprocess.run([PROJECT / "tests/lab/fetch"], stdout=subprocess.PIPE, text=True, check=True).stdout
     return f"{root.strip()}/usr/bin/{name}"

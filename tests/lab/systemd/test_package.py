@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import installed
-import simulator
+import simfw
 from installed import CONFIG, DROP_INS, ENVIRONMENT, PROGRAM, STATE, as_user, dpkg, show, systemctl
-from simulator import Speed, State, run
+from simfw import Speed, State, run
 from support.exporter import PATIENCE, PROJECT, Daemon, dump, wait_for
 from support.packages import debian_package
 from waits import remove_module
@@ -40,7 +40,7 @@ def package():
     ENVIRONMENT.write_text(FLAGS % LOOPBACK)
     dpkg("--force-confold", "--install", debian_package())
     yield
-    simulator.unload()
+    simfw.unload()
     if Path(PROGRAM).exists():
         dpkg("--purge", "hca-exporter")
 
@@ -49,7 +49,7 @@ def package():
 def soft_roce():
     run("ip", "link", "set", "eth0", "up")
     run("ip", "address", "add", "127.9.0.1/24", "dev", "eth0")
-    simulator.modprobe("rdma_rxe")
+    simfw.modprobe("rdma_rxe")
     run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eth0")
     try:
         yield
@@ -124,7 +124,7 @@ def test_installing_starts_the_service_and_loads_no_module():
 
 
 def test_a_driver_that_loads_later_is_asked_through_the_umad_service():
-    first, _ = simulator.load(2, command_us=0)
+    first, _ = simfw.load(2)
     first.set(extended_errors=1, symbol_error=70000)
     # Before the flap, which is so brief that a query lost in it would pass for one that an M_Key refused.
     service.until(sees_neighbours(2))
@@ -171,7 +171,7 @@ def test_an_upgrade_keeps_configuration_and_history_and_only_root_clears(tmp_pat
     def dead_port():
         return ("port_state", "mlx5_1") in service.findings()
 
-    simulator.Device(1).set(state=State.DOWN)
+    simfw.Device(1).set(state=State.DOWN)
     wait_for(dead_port)
     before = service.pid, show("MainPID", UMAD)
     run("dpkg-deb", "--raw-extract", str(debian_package()), str(tmp_path / "next"))
@@ -192,7 +192,7 @@ def test_an_upgrade_keeps_configuration_and_history_and_only_root_clears(tmp_pat
 
 
 def test_a_hung_adapter_delays_neither_restart_nor_stop():
-    hung, healthy = simulator.Device(0), simulator.Device(1)
+    hung, healthy = simfw.Device(0), simfw.Device(1)
     healthy.set(state=State.ACTIVE)
     hung.set(stall=1)
     try:
@@ -210,11 +210,11 @@ def test_a_hung_adapter_delays_neither_restart_nor_stop():
 
 def test_the_umad_service_outlasts_a_daemon_reload_while_the_driver_is_out():
     pid = show("MainPID", UMAD)
-    simulator.unload()
+    simfw.unload()
     remove_module("ib_umad")
     systemctl("daemon-reload")
     service.until(sees_neighbours(0))
-    simulator.load(2, command_us=0)
+    simfw.load(2)
     service.until(sees_neighbours(2))
     assert show("MainPID", UMAD) == pid
 
@@ -241,7 +241,7 @@ def test_the_drop_ins_combine_and_work_with_a_driver_that_loads_later():
         return metrics.get("hca_probe_bandwidth_bytes_per_second", device="rxe0")
 
     flags = ["--probe.initial-delay=0", "--probe.interval=2s", "--probe.duration=10ms", "--device.include=rxe"]
-    simulator.unload()
+    simfw.unload()
     run("rmmod", "rdma_rxe", *(holder.name for holder in Path("/sys/module/ib_uverbs/holders").iterdir()
                                if holder.name != "rdma_rxe"), "ib_uverbs")
     with drop_ins("probe", "optics", "jobs", flags=" ".join(flags)), soft_roce():
@@ -259,7 +259,7 @@ def test_the_drop_ins_combine_and_work_with_a_driver_that_loads_later():
 
 
 def test_systemd_can_hold_the_port_and_busy_cores_do_not_starve_the_watchdog():
-    simulator.load(2, command_us=0)
+    simfw.load(2)
     socket = Path("/run/systemd/system/hca_exporter.socket.d")
     socket.mkdir()
     (socket / "loopback.conf").write_text("[Socket]\nListenStream=\nListenStream=127.0.0.1:19315\n")
@@ -296,9 +296,9 @@ def test_the_pods_two_processes_work_together_without_systemd():
 
 def test_the_memory_limit_has_room_for_256_adapters():
     count = int(os.environ.get("LAB_ADAPTERS", 8))
-    simulator.unload()
+    simfw.unload()
     # Without umad, more files are kept open.
-    simulator.load(count, command_us=0)
+    simfw.load(count)
     with drop_ins(flags="--no-umad --poll.interval=2s --metrics.compat=node_exporter"):
         service.until(lambda metrics: len(metrics.series("hca_port_hw_out_of_buffer_total")) == count, timeout=300)
         service.after_polls(1, "counters")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from simulator import run
+from simfw import run
 from support.exporter import BINARY, dump
 from support.metrics import Metrics
 
