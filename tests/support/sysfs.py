@@ -38,7 +38,7 @@ def write(folder, files):
             path.parent.mkdir(parents=True, exist_ok=True)
             # By a rename, because a reader must not see the file empty in between, as it never does in sysfs.
             unfinished = next(p for p in path.parents if (p / ".scratch").is_dir()) / ".scratch" / "file"
-            unfinished.write_bytes(value if isinstance(value, bytes) else f"{value}\n".encode())
+            unfinished.write_bytes(value if isinstance(value, bytes) else os.fsencode(f"{value}\n"))
             unfinished.rename(path)
 
 
