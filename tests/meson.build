@@ -34,8 +34,10 @@ unit_tests = [
   'store',
   'survey',
   'text',
+  'times',
   'traces',
   'transceiver',
+  'verdict',
   'workload',
   'yaml',
 ]
