@@ -303,7 +303,7 @@ void health_evaluate(struct health *health, const struct view *view, const struc
 
     drop_results(health);
     /* Here, since the last results pointed at these. */
-    history_sweep(&health->history, moment->now);
+    history_sweep(&health->history, moment->now, health->config->grace);
     health->results.history = &health->history;
     health->results.elapsed = (usec_t)(moment->now - health->moment.now);
     health->view = *view;

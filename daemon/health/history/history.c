@@ -166,18 +166,21 @@ void record_start_afresh(struct device_record *record)
     }
 }
 
-static bool is_worth_keeping(const struct device_record *record)
+static bool is_worth_keeping(const struct device_record *record, instant now, usec_t grace)
 {
+    /* One that keeps vanishing never gets to be remembered. */
+    if (record->checks && is_within(record->gone_at, now, grace))
+        return true;
     return record->facts || record->remembered || record->is_expected || record->retired || record_has_findings(record);
 }
 
-void history_sweep(struct history *history, instant now)
+void history_sweep(struct history *history, instant now, usec_t grace)
 {
     struct device_record **records = RECORDS(history);
     size_t kept = 0;
 
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
-        if (is_worth_keeping(*place))
+        if (is_worth_keeping(*place, now, grace))
             records[kept++] = *place;
         else
             record_free(*place);

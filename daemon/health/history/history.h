@@ -159,4 +159,4 @@ void check_record_end_silence(struct check_record *record);
 bool check_records_done(struct check_record **records);
 
 /* Drops the records of absent devices that nothing is known against, and silences that have ended. */
-void history_sweep(struct history *history, instant now);
+void history_sweep(struct history *history, instant now, usec_t grace);
