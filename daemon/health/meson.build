@@ -6,6 +6,7 @@ daemon_sources += files(
   'facts.c',
   'health.c',
   'judging.c',
+  'kernel_lines.c',
   'once.c',
   'presence.c',
   'saved.c',

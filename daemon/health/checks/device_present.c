@@ -1,6 +1,7 @@
 /* Whether each adapter is there, and stays. */
 #include <stdio.h>
 
+#include "daemon/health/kernel_lines.h"
 #include "daemon/health/presence.h"
 #include "daemon/health/silences.h"
 
@@ -69,9 +70,10 @@ static void judge_device(const struct subject *s)
     wait_as(s, WAIT_NONE);
     if (count >= settings->returns)
         fault_as(s, STATUS_WARNING,
-                 "vanished and came back %zu time%s in %s; a sound adapter stays. Check the kernel log. "
+                 "vanished and came back %zu time%s in %s; a sound adapter stays. %s "
                  "After a repair, or if its driver was reloaded on purpose, %s.",
-                 count, plural((double)count), DURATION_TEXT(settings->window), RUN_CLEAR(s));
+                 count, plural((double)count), DURATION_TEXT(settings->window),
+                 KERNEL_ADVICE(s, LINES_OF_FAILURE, returns[count - 1], "reseat the card"), RUN_CLEAR(s));
 }
 
 static struct words describe_loss(const struct subject *s)
@@ -110,8 +112,8 @@ static void judge_absent_device(const struct subject *s)
         fault(s, "is expected by the configuration, and is not there. Check lspci and the kernel log.");
     else
         fault(s, "is gone; it was there before%s. %s If it was removed on purpose, %s.", describe_loss(s).text,
-              is_on_bus ? "Check the kernel log, and reload the driver."
-                        : "Check lspci and the kernel log, and reseat the card.",
+              KERNEL_ADVICE(s, LINES_OF_FAILURE, record->last_seen_at,
+                            is_on_bus ? "reload the driver" : "reseat the card"),
               RUN_RETIRE(s));
 }
 
@@ -156,7 +158,7 @@ const struct check device_present_check = {
     .judge_device = judge_device,
     .judge_absent_device = judge_absent_device,
     .evidence = {&hca_device_info},
-    .also_reads = {&hca_pci_function_without_device, &hca_service_state},
+    .also_reads = {&hca_pci_function_without_device, &hca_service_state, &fact_kernel_line},
     .settings_size = sizeof(struct settings),
     .keys = keys,
     .state_size = sizeof(struct state),

@@ -1,7 +1,8 @@
 /* Whether an adapter's firmware answers. */
-#include "daemon/health/subject.h"
+#include "daemon/health/kernel_lines.h"
 
-#define ADVICE "Check the kernel log, and reset the adapter or reboot."
+/* Firmware that has stopped is logged once, and commands time out about once a minute after that. */
+#define ADVICE KERNEL_ADVICE(s, LINES_OF_FAILURE, s->now - (instant)HOUR, "reset the adapter or reboot")
 
 USES_FAMILIES(hca_port_state);
 
@@ -23,10 +24,10 @@ static void judge_device(const struct subject *s)
         state->has_answered = true;
         pass(s);
     } else if (state->was_stuck) {
-        fault(s, "does not answer: a query that should take milliseconds is stuck. " ADVICE);
+        fault(s, "does not answer: a query that should take milliseconds is stuck. %s", ADVICE);
     } else if (device->fails && state->has_answered && s->facts->is_complete) {
         /* While the devices cannot even be listed, the fault is more likely ours. */
-        fault(s, "fails every query (%s); it answered before. " ADVICE, problem);
+        fault(s, "fails every query (%s); it answered before. %s", problem, ADVICE);
     } else if (device->fails) {
         unknown(s, CAUSE_BLIND, "cannot be read (%s).", problem);
     } else {
@@ -42,6 +43,7 @@ const struct check device_responsive_check = {
     .severity = STATUS_CRITICAL,
     .judge_device = judge_device,
     .evidence = {&hca_port_state},
+    .also_reads = {&fact_kernel_line},
     .state_size = sizeof(struct state),
     .saved = (const struct saved[]){SAVE_FLAG(struct state, has_answered), {0}},
 };

@@ -4,7 +4,7 @@
 
 #include "daemon/health/subject.h"
 
-USES_FAMILIES(hca_device_info);
+USES_FAMILIES(hca_device_info, fact_firmware_pending);
 
 /* Number by number, so that 16.35.506 is the 16.35.0506 that the driver prints. */
 static int compare_versions(const char *a, const char *b)
@@ -38,9 +38,20 @@ static bool is_allowed(const struct baseline *baseline, const char *firmware)
     return baseline->minimum && compare_versions(firmware, baseline->minimum) >= 0;
 }
 
+/* What a reset would make it run, or NULL if that is the same. The reading may be older than the reset. */
+static const char *pending_firmware(const struct subject *s)
+{
+    const char *stored = fact_label(fact_of(s, fact_firmware_pending), "stored");
+
+    return same_text(stored, s->device->firmware) ? NULL : stored;
+}
+
+#define RESET_WILL_DO "That is already flashed, so a reset will do: reboot, or run mlxfwreset while no job uses it."
+
 static void judge_by_baseline(const struct subject *s, const struct baseline *baseline)
 {
     CLEANUP(buffer_done) struct buffer allowed = {0};
+    const char *pending = pending_firmware(s);
 
     if (is_allowed(baseline, s->device->firmware)) {
         pass(s);
@@ -50,8 +61,8 @@ static void judge_by_baseline(const struct subject *s, const struct baseline *ba
         buffer_printf(&allowed, "%s%s", allowed.size ? " or " : "", *version);
     if (baseline->minimum)
         buffer_printf(&allowed, "%sat least %s", allowed.size ? " or " : "", baseline->minimum);
-    fault(s, "has firmware %s; the baseline for %s is %s. Install that.", s->device->firmware, s->device->board_id,
-          buffer_text(&allowed));
+    fault(s, "has firmware %s; the baseline for %s is %s. %s", s->device->firmware, s->device->board_id,
+          buffer_text(&allowed), pending && is_allowed(baseline, pending) ? RESET_WILL_DO : "Install that.");
 }
 
 static void judge_by_twins(const struct subject *s)
@@ -65,14 +76,17 @@ static void judge_by_twins(const struct subject *s)
     if (!newest)
         not_applicable(s);
     else if (compare_versions(device->firmware, newest->firmware) < 0)
-        fault(s, "has firmware %s; %s, of the same board id %s, has %s. Install one version on both.", device->firmware,
-              newest->name, device->board_id, newest->firmware);
+        fault(s, "has firmware %s; %s, of the same board id %s, has %s. %s", device->firmware, newest->name,
+              device->board_id, newest->firmware,
+              same_text(pending_firmware(s), newest->firmware) ? RESET_WILL_DO : "Install one version on both.");
     else
         pass(s);
 }
 
 static void judge_device(const struct subject *s)
 {
+    if (pending_firmware(s))
+        add_note(s, "has firmware %s flashed, which it will run after a reset.", pending_firmware(s));
     if (!is_comparable(s->device))
         return;
     FOREACH_N (baseline, s->config->baselines.items, s->config->baselines.count)
@@ -91,4 +105,5 @@ const struct check firmware_check = {
     .severity = STATUS_WARNING,
     .judge_device = judge_device,
     .evidence = {&hca_device_info},
+    .also_reads = {&fact_firmware_pending},
 };

@@ -2,6 +2,7 @@
 check_names = [
   'device_present',
   'device_responsive',
+  'firmware_health',
   'port_state',
   'link_speed',
   'link_width',

@@ -1,5 +1,5 @@
 /* New uncorrectable errors on an adapter's PCIe link. */
-#include "daemon/health/subject.h"
+#include "daemon/health/kernel_lines.h"
 #include "lib/node/pcie.h"
 
 USES_FAMILIES(hca_pcie_errors_total);
@@ -57,10 +57,8 @@ static void judge_device(const struct subject *s)
     if (errors > 0)
         state->error_at = s->now;
     if (is_within(state->error_at, s->now, ((const struct settings *)s->settings)->window))
-        fault(s,
-              "had an uncorrectable PCIe error; there should be none. Check the kernel log for AER, "
-              "reseat the card, then %s.",
-              RUN_CLEAR(s));
+        fault(s, "had an uncorrectable PCIe error; there should be none. %s Then %s.",
+              KERNEL_ADVICE(s, LINES(KERNEL_PCIE_ERROR), state->error_at, "reseat the card"), RUN_CLEAR(s));
 }
 
 static void forget(void *data, struct names *forgotten)
