@@ -18,7 +18,7 @@ import pytest
 
 from support.exporter import BINARY, Daemon, run, wait_for
 from support.health import config_flag, findings, health, run_beside, until_findings, until_health
-from support.node_files import add_healthy_adapter, make_healthy_node, pcie_link
+from support.node_files import add_healthy_adapter, make_healthy_node, pcie_errors, pcie_link
 from support.sysfs import ethernet_port, infiniband_port, link, write
 
 UP = {"phys_state": "5: LinkUp", "state": "4: ACTIVE"}
@@ -362,7 +362,8 @@ def test_a_history_of_version_1_opens_whole(node, machine):
     shutil.copy(stored, machine.state / "history.json")
     machine.boot(old["boot_id"], uptime=old["uptime"] + 3600)
     first, second, third = old["devices"]
-    node.add(first["device"], {1: infiniband_port(**DOWN, lid="0xffff")}, node_guid=first["node_guid"])
+    dead = node.add(first["device"], {1: infiniband_port(**DOWN, lid="0xffff")}, node_guid=first["node_guid"])
+    write(dead.pci, pcie_errors())
     node.add(second["device"], node_guid=second["node_guid"])
 
     for _ in range(2):
