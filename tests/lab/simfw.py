@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import ctypes
 import enum
 import os
 import re
@@ -14,6 +15,7 @@ CONTROLS = Path("/sys/kernel/debug/simfw")
 DRIVER = Path("/sys/bus/pci/drivers/mlx5_core")
 FUNCTIONS = Path("/sys/bus/pci/devices")
 DEVICES = Path("/sys/class/infiniband")
+CLEAR_LOG = 5
 KERNEL = tuple(int(part) for part in re.findall(r"\d+", os.uname().release)[:2])
 
 
@@ -213,6 +215,8 @@ def unload() -> None:
     for folder in sorted(CONTROLS.glob("[0-9]*")):
         if folder.exists():
             _write(CONTROLS / "remove", folder.name)
+    # The next card has the same address, and must not be blamed for what the driver said of this one.
+    ctypes.CDLL(None).klogctl(CLEAR_LOG, None, 0)
 
 
 @contextlib.contextmanager

@@ -137,13 +137,15 @@ def test_events_reach_the_kernel_log(hca):
         await_log(text)
 
 
-def test_syndrome_and_crash(hca):
+def test_syndrome_crash_and_missed_heartbeats(hca):
+    silent = simfw.Device(1).plug(heartbeat=0)
     hca.set(syndrome=8)
     wait_for(lambda: reporters(hca)["fw"] == ("error", 1, 0))
-    await_log("unrecoverable hardware error")
-    hca.set(syndrome=0, symbol_error=6, crash=1)
+    hca.set(symbol_error=6, crash=1)
     wait_for(lambda: reporters(hca)["fw_fatal"] == ("healthy", 1, 1))
-    assert simfw.fields("perfquery")["SymbolErrorCounter"] == "6"
+    await_log("unrecoverable hardware error")
+    assert simfw.fields("perfquery", "-C", hca.name)["SymbolErrorCounter"] == "6"
+    wait_for(lambda: reporters(silent)["fw"] == ("error", 1, 0))
 
 
 def test_refusals(hca):
