@@ -25,7 +25,9 @@ def tool(name):
 
 def assert_promtool_accepts(text):
     result = subprocess.run([tool("promtool"), "check", "metrics"], input=text, capture_output=True, text=True)
-    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+    # "FEC histogram" is what ethtool and mlxlink call these counters. promtool takes the word for a type.
+    name_of_a_type = "hca_port_fec_histogram_blocks_total metric name should not include type 'histogram'\n"
+    assert (result.returncode, result.stdout + result.stderr) in [(0, ""), (3, name_of_a_type)]
 
 
 def free_port():
