@@ -256,17 +256,20 @@ static void run_part(struct pass *pass, const struct task_order *order)
     plan(pass);
 
     uint64_t links = link_changes(pass->poll);
-    bool needs_block = pass->has_news || !own->last || own->last->outcome.is_unsound ||
-                       (own->last->outcome.lost && pass->planned == 0);
+    const struct outcome *before = own->last ? &own->last->outcome : NULL;
+    bool needs_block = pass->has_news || own->owes_block ||
+                       (before && (before->is_unsound || (before->lost && pass->planned == 0))) ||
+                       (!before && shortage_noted());
     if (pass->out_of_memory || (needs_block && !(block = make_block(pass)))) {
         /* The old samples are left to expire, and everything is read anew. */
         own->subject_count = 0;
-        own->last = NULL;
+        own->owes_block = true;
         return;
     }
+    own->owes_block = false;
     if (block)
         own->last = block;
-    if (!own->last->outcome.failed)
+    if (!own->last || !own->last->outcome.failed)
         own->succeeded_at = clock_read(CLOCK_REALTIME);
     own->expires_at = pass->c.now + order->interval + order->patience;
     if (block)

@@ -41,11 +41,12 @@ struct part_instance {
     _Atomic usec_t succeeded_at, expires_at;
     _Atomic uint64_t link_changes; /* of all ports together, that the newest block knows of */
 
-    /* The loop frees a block only when it has a newer one, so the worker may still read this. */
+    /* The loop frees a block only when it has a newer one, so the worker may still read this. May be NULL. */
     const struct block *last;
     struct paced_subject *subjects;
     size_t subject_count;
     uint64_t polls, errors;
+    bool owes_block; /* memory ran out for the last */
 };
 
 struct instance {

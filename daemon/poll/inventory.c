@@ -19,24 +19,37 @@ static int add_job(struct target *target, const struct plan *plan, collector_set
 {
     struct job *job = job_new(plan, target->name, members);
 
-    if (job)
-        target->jobs[target->job_count++] = job;
-    return job ? 0 : -ENOMEM;
+    if (!job)
+        return -ENOMEM;
+    target->jobs[target->job_count++] = job;
+    target->collectors |= members;
+    return 0;
 }
 
 static int add_jobs(struct target *target, const struct plan *plan)
 {
     collector_set singles = enabled_in(plan, target->name ? SCOPE_DEVICE_BACKGROUND : SCOPE_NODE);
+    int r = 0;
 
     target->jobs = calloc((size_t)__builtin_popcountll(singles) + 1, sizeof(*target->jobs));
     if (!target->jobs)
         return -ENOMEM;
-
-    int r = target->name ? add_job(target, plan, enabled_in(plan, SCOPE_DEVICE)) : 0;
+    if (target->name)
+        return add_job(target, plan, enabled_in(plan, SCOPE_DEVICE));
     for (size_t i = 0; r == 0 && i < collector_count; i++)
         if (singles & COLLECTOR_BIT(i))
             r = add_job(target, plan, COLLECTOR_BIT(i));
     return r;
+}
+
+void inventory_add_background_jobs(struct inventory *inventory, struct target *target)
+{
+    collector_set missing = inventory->background & ~target->collectors;
+
+    for (size_t i = 0; missing >> i; i++)
+        if (missing & COLLECTOR_BIT(i) && collector_suits(collectors[i], target->jobs[0]->device) &&
+            add_job(target, inventory->plan, COLLECTOR_BIT(i)) < 0)
+            inventory->error = log_failure(-ENOMEM, "%s: out of memory", target->name);
 }
 
 static void target_done(struct target *target)
@@ -59,7 +72,7 @@ static void drop_first(struct target **list)
 
 int inventory_init(struct inventory *inventory, const struct plan *plan)
 {
-    *inventory = (struct inventory){.plan = plan};
+    *inventory = (struct inventory){.plan = plan, .background = enabled_in(plan, SCOPE_DEVICE_BACKGROUND)};
     return add_jobs(&inventory->node, plan);
 }
 

@@ -11,11 +11,13 @@ struct target {
     ino_t inode; /* tells a re-created device from its namesake */
     struct job **jobs;
     size_t job_count;
+    collector_set collectors; /* that have a job */
     struct target *next;
 };
 
 struct inventory {
     const struct plan *plan;
+    collector_set background;
     struct target node;
     struct target *devices; /* in natural order of name */
     struct target *retired; /* gone, but perhaps with a read still stuck in them */
@@ -30,5 +32,7 @@ void inventory_done(struct inventory *inventory);
 
 /* Follows hot-plug, renames and driver reloads. */
 void inventory_scan(struct inventory *inventory);
+/* Those that suit the device, which its poll must have identified. Most would be wasted on a virtual function. */
+void inventory_add_background_jobs(struct inventory *inventory, struct target *target);
 /* Frees retired devices, and returns how many. Call it when no report points at them. */
 size_t inventory_sweep(struct inventory *inventory);

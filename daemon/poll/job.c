@@ -233,7 +233,7 @@ static bool report_part(const struct job *job, struct task *task, size_t index, 
     published->expires_at = expires_at;
 
     bool silent = !block || (job->device && block->count == 0 && block->outcome.errors == 0);
-    if (silent && (block || !report->stalled))
+    if (silent && (expires_at != 0 || !report->stalled))
         return false;
     if (block) {
         report->outcome = block->outcome;

@@ -11,8 +11,8 @@
 #define LONGEST_FIRST_DELAY (500 * MILLISECOND)
 /* A first poll that hangs reports no progress, so until all have ended we look this often. */
 #define STALL_CHECK_INTERVAL (100 * MILLISECOND)
-/* In publications since a device was freed. */
-#define LAST_TRIM 256
+#define TRIM_INTERVAL (15 * SECOND)
+#define TRIM_FOR (2 * MINUTE)
 #define SLIGHTLY_LATE (10 * MILLISECOND)
 
 struct scheduler {
@@ -28,7 +28,7 @@ struct scheduler {
     struct poll_tick tick;
     usec_t polled_at; /* monotonic */
     bool is_first_poll, published;
-    unsigned since_freeing;
+    usec_t freed_at, trimmed_at;
     struct buffer reports;
     struct view view;
 };
@@ -38,11 +38,11 @@ static void start_background_jobs(struct scheduler *scheduler)
     bool any = false;
 
     for (struct target *target = scheduler->inventory.devices; target; target = target->next) {
-        if (target->job_count == 1 || !job_found_device_answering(target->jobs[0]))
+        if (!job_found_device_answering(target->jobs[0]))
             continue;
+        inventory_add_background_jobs(&scheduler->inventory, target);
         FOREACH_N (job, target->jobs + 1, target->job_count - 1)
-            if (collector_suits(collectors[(*job)->tasks[0].collector], target->jobs[0]->device))
-                any |= job_submit_if_due(*job, target->jobs[0], scheduler->workers, &scheduler->tick);
+            any |= job_submit_if_due(*job, target->jobs[0], scheduler->workers, &scheduler->tick);
     }
     if (any)
         workers_start(scheduler->workers);
@@ -55,18 +55,18 @@ static void report_target(struct scheduler *scheduler, const struct target *targ
 }
 
 /*
- * malloc() keeps what devices that have gone were using. What was sized for them, such as the pages, shrinks over the
- * next publications and scrapes, so this is repeated at growing distances.
+ * malloc() keeps what devices that have gone were using. Others let go of their share later: the pages at the next
+ * scrapes, and the totals after a minute. So this is repeated, each time after as long again, up to TRIM_INTERVAL.
  */
-static void return_memory(struct scheduler *scheduler, size_t freed_devices)
+static void return_memory(struct scheduler *scheduler, size_t freed_devices, usec_t now)
 {
     if (freed_devices > 0)
-        scheduler->since_freeing = 1;
-    if (scheduler->since_freeing == 0)
+        scheduler->freed_at = scheduler->trimmed_at = now;
+    if (scheduler->freed_at == 0 || scheduler->trimmed_at - scheduler->freed_at > TRIM_FOR ||
+        now - scheduler->trimmed_at < MIN(scheduler->trimmed_at - scheduler->freed_at, TRIM_INTERVAL))
         return;
-    if (powerof2(scheduler->since_freeing))
-        malloc_trim(0);
-    scheduler->since_freeing = scheduler->since_freeing < LAST_TRIM ? scheduler->since_freeing + 1 : 0;
+    malloc_trim(0);
+    scheduler->trimmed_at = now;
 }
 
 static void publish(struct scheduler *scheduler, usec_t now)
@@ -79,7 +79,7 @@ static void publish(struct scheduler *scheduler, usec_t now)
     scheduler->view.count = BUFFER_COUNT(&scheduler->reports, struct report);
     scheduler->view.listing_error = scheduler->inventory.error;
     scheduler->publish(&scheduler->view, scheduler->publish_data);
-    return_memory(scheduler, inventory_sweep(&scheduler->inventory));
+    return_memory(scheduler, inventory_sweep(&scheduler->inventory), now);
 }
 
 static bool is_awaited(const struct target *target, usec_t now)

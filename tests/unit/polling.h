@@ -46,6 +46,8 @@ static inline void merge_parts(struct polling *polling, struct builder *builder)
             free(*part);
             *part = newer;
         }
+        if (!*part)
+            continue;
         FOREACH_N (sample, (*part)->samples, (*part)->count)
             builder_copy(builder, *part, sample);
         outcome.errors += (*part)->outcome.errors;
