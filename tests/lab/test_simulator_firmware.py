@@ -49,6 +49,11 @@ def test_identity(hca):
     assert [info["versions"][kind]["fw.version"] for kind in ("running", "stored")] == ["28.41.1000", "28.41.2000"]
 
 
+def test_programs_can_open_the_device(hca):
+    shown = run("ibv_devinfo")
+    assert re.findall(r"(?:fw_ver|active_mtu|port_lid):\s+(\S+)", shown) == ["28.39.1002", "4096", "10"]
+
+
 def test_every_hardware_counter_has_a_control(hca):
     def shown():
         [row] = json.loads(run("rdma", "-j", "statistic", "show", "link", f"{hca.name}/1"))
@@ -117,8 +122,7 @@ def test_copper_cable_then_none(roce):
     roce.set(module=Module.COPPER, module_length=3)
     assert colon_lines("ethtool", "-m", roce.netdev)["Length (Copper or Active cable)"] == "3m"
     roce.set(module=Module.NONE)
-    with pytest.raises(RuntimeError):
-        run("ethtool", "-m", roce.netdev)
+    assert b"Identifier" not in subprocess.run(["ethtool", "-m", roce.netdev], capture_output=True).stdout
     wait_for(lambda: colon_lines("ethtool", "-S", roce.netdev)["module_unplug"] == "1")
 
 

@@ -45,7 +45,6 @@ static void put_limits(void *caps)
 
 static void put_features(void *caps)
 {
-	GENERAL(bf, 1);
 	GENERAL(rc, 1);
 	GENERAL(ud, 1);
 	GENERAL(xrc, 1);
