@@ -35,6 +35,7 @@ unit_tests = [
   'survey',
   'text',
   'times',
+  'top',
   'totals',
   'traces',
   'transceiver',

@@ -51,7 +51,7 @@ def test_a_man_page_has_all_that_help_lists_and_no_other_flag(root, path, page):
 
 def test_each_command_completes_to_its_own_flags(program, complete):
     commands = re.findall(r"^  ([a-z]+) ", output(program, "--help"), re.M)
-    assert complete("") == set(commands) >= {"serve", "dump", "check"}
+    assert complete("") == set(commands) >= {"serve", "dump", "check", "ports", "top"}
     for command in commands:
         offered = {flag for flag in complete(f"{command} --") if not flag.startswith("--no-")}
         assert offered == defined_flags(output(program, command, "--help")) | {"--help"}

@@ -29,6 +29,7 @@ struct server {
     struct control *control;
     struct saver *saver;
     struct watch *watch;
+    struct buffer ports; /* as JSON; empty until it is asked for */
     struct site site;
 };
 
@@ -52,13 +53,16 @@ static void serve_edit(struct call call, const char *name, json_object *argument
 
 static void serve_ports(struct call call, UNUSED const char *name, UNUSED json_object *arguments, void *data)
 {
-    const struct server *server = data;
-    CLEANUP(json_release) json_object *ports = ports_describe(&server->site.health->facts, !server->plan->host->live);
-    CLEANUP(buffer_done) struct buffer text = {0};
+    struct server *server = data;
 
-    if (!ports || json_write(&(struct json_writer){0}, ports, &text) < 0)
-        text.size = 0;
-    call_answer(call, &text);
+    if (server->ports.size == 0) {
+        CLEANUP(json_release)
+        json_object *ports = ports_describe(&server->site.health->facts, !server->plan->host->live);
+
+        if (!ports || json_write(&(struct json_writer){0}, ports, &server->ports) < 0)
+            buffer_done(&server->ports);
+    }
+    call_answer(call, &server->ports);
 }
 
 static void serve_watch(struct call call, UNUSED const char *name, UNUSED json_object *arguments, void *server)
@@ -103,6 +107,7 @@ static void on_verdict(const struct health *health, void *data)
 
     pages_publish(&server->site.pages, &health->view, server->plan->interval, monotonic_now());
     status_page_publish(&server->site.status, health, server->plan->interval, monotonic_now());
+    buffer_done(&server->ports);
     watch_publish(server->watch, &health->facts);
     keep_control_open(server);
     FOREACH_N (wanted, BUFFER_ITEMS(&health->results.rereads, struct reread),
@@ -190,6 +195,7 @@ static int serve(struct plan *plan, struct config *config)
     http_free(server.http);
     monitor_drop_calls(server.monitor);
     control_free(server.control);
+    buffer_done(&server.ports);
     pages_done(&server.site.pages);
     status_page_done(&server.site.status);
     bool disk_is_stuck = !monitor_free(server.monitor);
