@@ -192,7 +192,7 @@ static void survey_functions(struct collection *c)
         if (!got_optional(c, pci_function_read(&c->host->sys, *address, &function), *address))
             continue;
 
-        const char *const *labels = LABELS(*address, if_known(function.driver), function.model);
+        const char *const *labels = LABELS(*address, if_known(function.driver), if_known(function.model));
         if (!function.is_virtual)
             emit_keyed(c, &families[FUNCTION], (int)function.use, COUNT(function.is_infiniband), labels);
         if (function.can_carry_rdma && !function_has_device(function.use))

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "daemon/config/selector.h"
-#include "lib/rdma/link.h"
+#include "lib/rdma/hardware.h"
 #include "lib/rdma/port_state.h"
 #include "lib/util/flag.h"
 #include "lib/util/text.h"
@@ -113,6 +113,16 @@ const char *value_link_layer(const char *text, void *target)
 
     *(enum link_layer *)target = (enum link_layer)look_up(text, words);
     return *(enum link_layer *)target == LAYER_UNKNOWN ? "InfiniBand or Ethernet" : NULL;
+}
+
+const char *value_role(const char *text, void *target)
+{
+    for (enum role role = 0; role < ROLES; role++)
+        if (strcasecmp(text, role_names[role]) == 0) {
+            *(enum role *)target = role;
+            return NULL;
+        }
+    return "fabric, frontend or management";
 }
 
 const char *value_use(const char *text, void *target)

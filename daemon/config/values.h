@@ -16,6 +16,7 @@ const char *value_speed(const char *text, void *target);      /* enum link_speed
 const char *value_lanes(const char *text, void *target);      /* uint64_t */
 const char *value_port(const char *text, void *target);       /* int */
 const char *value_link_layer(const char *text, void *target); /* enum link_layer */
+const char *value_role(const char *text, void *target);       /* enum role */
 const char *value_use(const char *text, void *target);        /* enum port_use */
 const char *value_pattern(const char *text, void *target);    /* const char * */
 const char *value_version(const char *text, void *target);    /* const char * */

@@ -78,6 +78,8 @@ static int read_expectation(struct document *document, const struct item *item, 
         {"device", offsetof(struct expectation, selector.device), value_pattern},
         {"port", offsetof(struct expectation, selector.port), value_port},
         {"link_layer", offsetof(struct expectation, link_layer), value_link_layer},
+        {"role", offsetof(struct expectation, role), value_role},
+        {"board_id", offsetof(struct expectation, board_id), value_pattern},
         {"state", offsetof(struct expectation, use), value_use},
         {"rate", offsetof(struct expectation, rate), value_rate},
         {"speed", offsetof(struct expectation, speed), value_speed},
@@ -86,7 +88,7 @@ static int read_expectation(struct document *document, const struct item *item, 
     };
     struct expectation *rule = target;
 
-    *rule = (struct expectation){.selector.port = NO_PORT, .speed = SPEED_UNKNOWN};
+    *rule = (struct expectation){.selector.port = NO_PORT, .role = ROLES, .speed = SPEED_UNKNOWN};
     int r = document_read_map(document, item, fields, rule);
     if (r == 0 && rule->use == USE_AS_SEEN && rule->rate == 0 && rule->speed == SPEED_UNKNOWN && !rule->lanes)
         return document_fail(document, item, "this entry expects nothing; add state, rate, speed or lanes");

@@ -10,7 +10,11 @@
 /* Whatever is 0, or unknown, is not expected to be anything. */
 struct expectation {
     struct selector selector;
-    enum link_layer link_layer; /* narrows the selector */
+    /* These narrow the selector. */
+    enum link_layer link_layer;
+    enum role role;       /* ROLES for any */
+    const char *board_id; /* a shell pattern; NULL for any */
+
     enum port_use use;
     double rate; /* bytes per second */
     enum link_speed speed;

@@ -69,7 +69,7 @@ static void date_evidence(const struct subject *s, instant *ret_oldest, instant 
     *ret_newest = newest ? newest : s->now;
 }
 
-static void end_pending(struct streak *streak)
+void end_pending(struct streak *streak)
 {
     free(TAKE(streak->pending_message));
     streak->pending = STATUS_HEALTHY;

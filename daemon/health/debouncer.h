@@ -17,6 +17,9 @@ void weigh_evidence(const struct subject *s, struct streak *streak);
 /* Takes the subject's answer into the streak. `elapsed` is the time since the last evaluation. */
 enum keeping debounce(const struct subject *s, struct streak *streak, bool may_latch, usec_t elapsed);
 
+/* Drops a fault that is being waited out. A finding stands. */
+void end_pending(struct streak *streak);
+
 /* Starts the wait of a pending fault again, as when the device that a count lacked has just come. */
 void restart_wait(struct streak *streak);
 

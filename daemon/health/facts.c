@@ -1,10 +1,12 @@
 #include "daemon/health/facts.h"
 
-USES_FAMILIES(hca_device_info, fact_device_is_virtual);
+#include "lib/util/real.h"
+
+USES_FAMILIES(hca_device_info, fact_device_is_virtual, hca_device_role_info, fact_device_pci_id, fact_device_planes);
 USES_FAMILIES(hca_port_info, hca_port_state, hca_port_physical_state, hca_port_lanes, hca_port_rate_bytes_per_second,
               fact_port_link_layer, fact_port_speed, hca_port_best_rate_bytes_per_second, hca_port_peer_info);
 USES_FAMILIES(hca_port_receive_bytes_total, hca_port_transmit_bytes_total, hca_port_link_downed_total,
-              hca_port_carrier_losses_total, hca_port_bond_member_up);
+              hca_port_carrier_losses_total, hca_port_bond_member_up, fact_port_interface_place);
 USES_FAMILIES(hca_port_symbol_errors_total, hca_port_fec_uncorrectable_blocks_total,
               hca_port_ethernet_symbol_errors_total, hca_port_ethernet_fec_uncorrectable_blocks_total,
               hca_port_receive_errors_total, hca_port_ethernet_crc_errors_total, hca_port_link_error_recoveries_total,
@@ -151,6 +153,8 @@ static void describe_port(struct port_facts *port)
     port->peer_guid = fact_label(peer, "peer_guid");
     port->peer_port = fact_label(peer, "peer_port");
     port->peer_description = fact_label(peer, "peer_description");
+    port->interface_place =
+        (enum interface_place)larger(INTERFACE_HERE, find_fact(evidence, fact_port_interface_place).value);
 
     port->received_bytes = find_fact(evidence, hca_port_receive_bytes_total);
     port->transmitted_bytes = find_fact(evidence, hca_port_transmit_bytes_total);
@@ -189,6 +193,10 @@ static void describe_device(struct device_facts *device)
     device->node_guid = fact_label(info, "node_guid");
     device->pci_address = fact_label(info, "pci_address");
     device->is_virtual = find_fact(&device->evidence, fact_device_is_virtual).value > 0;
+    device->traits = vendor_find(device->driver, device->name, device->hca_type);
+    device->role = (enum role)find_fact(&device->evidence, hca_device_role_info).key;
+    device->pci_id = find_fact(&device->evidence, fact_device_pci_id).value;
+    device->planes = (unsigned)larger(0, find_fact(&device->evidence, fact_device_planes).value);
     FOREACH_N (report, device->evidence.reports, device->evidence.report_count)
         take_outcome(device, report);
     FOREACH_N (port, device->ports, device->port_count) {

@@ -6,6 +6,7 @@
 
 #include "daemon/health/evidence.h"
 #include "daemon/health/status.h"
+#include "lib/rdma/port_interfaces.h"
 
 enum link_error {
     ERROR_SYMBOL,
@@ -32,6 +33,8 @@ struct port_facts {
     double state, physical_state, lanes, rate, best_rate;
     const char *peer_guid, *peer_port, *peer_description;
 
+    enum interface_place interface_place;
+
     struct fact received_bytes, transmitted_bytes, errors[LINK_ERROR_KINDS];
     struct fact drops; /* of the link on InfiniBand, and of carrier on Ethernet */
     unsigned bond_members, bond_members_down;
@@ -45,6 +48,10 @@ struct device_facts {
 
     const char *driver, *firmware, *board_id, *hca_type, *node_guid, *pci_address;
     bool is_virtual;
+    const struct vendor_traits *traits;
+    enum role role;
+    double pci_id;
+    unsigned planes; /* cables that share the device in switchdev mode, or 0 */
 
     /* How its last poll went. At most one is set; none if it has no port, or nothing asks for their state. */
     bool answers, fails, hangs, is_stale;

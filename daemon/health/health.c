@@ -32,7 +32,7 @@ void health_begin(struct health *health, const struct moment *moment, bool await
 /* Later rules override earlier ones, key by key. */
 static struct expectation expectation_for(const struct subject *s)
 {
-    bool is_virtual = s->device && s->device->is_virtual;
+    bool is_virtual = s->device && s->device->is_virtual, is_named = false;
     struct expectation all = {.use = is_virtual ? USE_UNUSED : USE_AS_SEEN, .speed = SPEED_UNKNOWN};
 
     FOREACH_N (rule, s->config->ports.items, s->config->ports.count) {
@@ -40,11 +40,14 @@ static struct expectation expectation_for(const struct subject *s)
             (rule->link_layer != LAYER_UNKNOWN && (!s->port || rule->link_layer != s->port->layer)) ||
             !rule_reaches(rule, s->record))
             continue;
+        is_named = true;
         all.use = rule->use != USE_AS_SEEN ? rule->use : all.use;
         all.rate = rule->rate > 0 ? rule->rate : all.rate;
         all.speed = rule->speed != SPEED_UNKNOWN ? rule->speed : all.speed;
         all.lanes = rule->lanes ? rule->lanes : all.lanes;
     }
+    if (s->record->is_management && !is_named)
+        all.use = USE_UNUSED;
     return all;
 }
 

@@ -1,14 +1,27 @@
 #include "daemon/health/presence.h"
 
 #include "daemon/health/debouncer.h"
+#include "daemon/health/functions.h"
 
-USES_FAMILIES(hca_pci_function_without_device, fact_pci_function, fact_pci_bus_listed, hca_service_state);
+USES_FAMILIES(hca_pci_function_without_device, fact_pci_function, fact_pci_bus_listed, hca_service_state,
+              fact_driver_has_uverbs, fact_uverbs_node, hca_device_role_info);
+
+static enum role role_of(const struct device_record *record)
+{
+    return record->is_management ? ROLE_MANAGEMENT : record->is_frontend ? ROLE_FRONTEND : ROLE_FABRIC;
+}
 
 bool rule_reaches(const struct expectation *rule, const struct device_record *record)
 {
     const char *pattern = rule->selector.device;
+    bool names_it = pattern && pattern_is_literal(pattern);
 
-    if (record->facts && record->facts->is_virtual && !(pattern && pattern_is_literal(pattern)))
+    if (record->facts && record->facts->is_virtual && !names_it)
+        return false;
+    if (record->is_management && !names_it && rule->role == ROLES && !rule->board_id)
+        return false;
+    if ((rule->role != ROLES && rule->role != role_of(record)) ||
+        (rule->board_id && record->facts && !pattern_matches(rule->board_id, record->facts->board_id)))
         return false;
     return !pattern || pattern_matches_device(pattern, record->name, record->pci_address);
 }
@@ -45,16 +58,14 @@ static void mark_expected(const struct subject *node, struct history *history)
     }
 }
 
-/* Bonding two functions of one card leaves one RDMA device, on the first. */
-static bool has_joined_bond(const struct facts *facts, const struct device_record *record)
+/* A bond or a switch with several planes leaves one RDMA device for the functions of a card, on the first. */
+static bool has_merged(const struct facts *facts, const struct device_record *record)
 {
-    if (!record->pci_address)
-        return false;
-
-    size_t slot = strcspn(record->pci_address, ".");
+    if (function_is(find_pci_function(facts, record->pci_address), FUNCTION_IN_BOND))
+        return true;
     FOREACH_N (device, facts->devices, facts->device_count)
-        if (device->pci_address && strncmp(device->pci_address, record->pci_address, slot + 1) == 0 &&
-            (strstr(device->name, "_bond_") || (device->port_count > 0 && device->ports[0].bond_members > 1)))
+        if (record->pci_address && device->pci_address && pci_same_card(device->pci_address, record->pci_address) &&
+            (device->planes > 1 || (device->port_count > 0 && device->ports[0].bond_members > 1)))
             return true;
     return false;
 }
@@ -64,11 +75,27 @@ struct fact find_bare_function(const struct facts *facts, const struct device_re
     return find_labelled_fact(&facts->evidence, hca_pci_function_without_device, "pci_address", record->pci_address);
 }
 
-static bool is_given_away(const struct facts *facts, const struct device_record *record)
+/* A device that is not on PCI is known by the uverbs node that it leaves in sight. */
+static void follow_lending(const struct facts *facts, struct history *history, struct device_record *record)
 {
-    const char *driver = fact_label(find_bare_function(facts, record), "driver");
+    if (record->pci_address && functions_are_listed(facts))
+        history_set(history, &record->is_lent,
+                    function_is(find_pci_function(facts, record->pci_address), FUNCTION_IN_POD));
+    else if (!record->pci_address && find_fact(&facts->evidence, fact_driver_has_uverbs).sample)
+        history_set(history, &record->is_lent,
+                    find_labelled_fact(&facts->evidence, fact_uverbs_node, "ibdev", record->name).sample);
+}
 
-    return driver && (strstr(driver, "vfio") || equal(driver, "pci-stub") || equal(driver, "pciback"));
+/* What it did as it left was part of leaving. Findings that had been raised stand. */
+static void excuse_leaving(struct history *history, struct device_record *record)
+{
+    FOREACH_N (check, record->checks, record->checks ? check_count : 0)
+        end_pending(&check->real.streak);
+    FOREACH_N (port, PORTS(record), PORT_COUNT(record)) {
+        history_set(history, &port->is_lent, true);
+        FOREACH_N (check, port->checks, port->checks ? check_count : 0)
+            end_pending(&check->real.streak);
+    }
 }
 
 /* The filters know names only. */
@@ -104,7 +131,7 @@ static const char *choose_label(const struct history *history, const struct devi
 /* It is out of the host's hands on purpose, and whatever was known of it ends. */
 static void let_go(struct history *history, struct device_record *record)
 {
-    record->remembered = record->is_expected = false;
+    record->remembered = record->is_expected = record->is_dead_function = false;
     check_records_done(&record->checks);
     FOREACH_N (port, PORTS(record), PORT_COUNT(record))
         check_records_done(&port->checks);
@@ -116,42 +143,96 @@ static const char *label_absent(const struct subject *node, struct history *hist
 {
     if (is_filtered_out(node->host, record) || (record->retired && !record->is_expected))
         return NULL;
-    if (is_given_away(node->facts, record) || has_joined_bond(node->facts, record)) {
+    if (function_is(find_pci_function(node->facts, record->pci_address), FUNCTION_PASSED_THROUGH) ||
+        has_merged(node->facts, record)) {
         if (record->remembered || record->checks)
             let_go(history, record);
         return NULL;
     }
+    follow_lending(node->facts, history, record);
+    record->is_away = record->is_lent || record->is_frontend;
+    if (record->is_away)
+        excuse_leaving(history, record);
+
+    bool is_wanted = record->remembered || record->is_expected || record->is_dead_function;
     /* A stand-in whose rule is gone, or is now met by a real device. */
-    if (!record->remembered && !record->is_expected && record->serial == 0 && PORT_COUNT(record) == 0)
+    if (!is_wanted && record->serial == 0 && PORT_COUNT(record) == 0)
         check_records_done(&record->checks);
-    return record->remembered || record->is_expected || record_has_findings(record) ? choose_label(history, record)
-                                                                                    : NULL;
+    return is_wanted || record_has_findings(record) ? choose_label(history, record) : NULL;
+}
+
+static struct device_record *find_at_address(const struct history *history, const char *address)
+{
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
+        if (same_text((*place)->pci_address, address))
+            return *place;
+    return NULL;
+}
+
+/* A dead function that has never had a device gets a record under its address, so that it can be retired. */
+static void mark_dead_functions(const struct facts *facts, struct history *history)
+{
+    if (!facts->is_complete || !facts->has_identities || !functions_are_listed(facts))
+        return;
+    EACH_FACT (function, &facts->evidence, fact_pci_function) {
+        const char *address = fact_label(function, "pci_address");
+
+        if (function_is_dead(facts, function) && !find_at_address(history, address))
+            (void)history_add(history, address, address, NULL);
+    }
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
+        struct device_record *record = *place;
+        struct fact function = record->facts ? NO_FACT : find_pci_function(facts, record->pci_address);
+        /* It is not mended by falling off the bus, nor by the death of the neighbours that it was like. */
+        bool stays_dead = record->is_dead_function && !record->facts && record_has_findings(record) &&
+                          (!function.sample || function_is(function, FUNCTION_IDLE));
+
+        history_set(history, &record->is_dead_function, stays_dead || function_is_dead(facts, function));
+    }
+}
+
+static void follow_role(struct history *history, struct device_record *record)
+{
+    enum role role = record->facts->role;
+
+    if (!find_fact(&record->facts->evidence, hca_device_role_info).sample)
+        return;
+    history_set(history, &record->is_management, role == ROLE_MANAGEMENT);
+    history_set(history, &record->is_frontend, role == ROLE_FRONTEND);
+}
+
+static void settle_present(const struct subject *node, struct history *history, struct device_record *record)
+{
+    FOREACH_N (port, record->facts->ports, record->facts->port_count)
+        if (port_is_active(port))
+            history_set(history, &record->retired, false);
+    if (!record->has_appeared)
+        history_set(history, &record->is_lent, false);
+    if (!record->facts->is_virtual && !record->retired && !node->single_poll && node->facts->has_identities &&
+        grace_is_over(&record->grace, node->config, node->now))
+        history_set(history, &record->remembered, true);
 }
 
 void settle_presence(const struct subject *node, struct history *history)
 {
+    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
+        if ((*place)->facts)
+            follow_role(history, *place);
+    mark_dead_functions(node->facts, history);
     mark_expected(node, history);
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
         struct device_record *record = *place;
 
+        record->is_away = false;
         record->label = record->facts ? record->name : label_absent(node, history, record);
-        if (!record->facts)
-            continue;
-        FOREACH_N (port, record->facts->ports, record->facts->port_count)
-            if (port_is_active(port))
-                history_set(history, &record->retired, false);
-        if (!record->facts->is_virtual && !record->retired && !node->single_poll && node->facts->has_identities &&
-            grace_is_over(&record->grace, node->config, node->now))
-            history_set(history, &record->remembered, true);
+        if (record->facts)
+            settle_present(node, history, record);
     }
 }
 
-static bool is_accounted_for(const struct history *history, const char *address)
+static bool has_had_device(const struct device_record *record)
 {
-    FOREACH_N (place, RECORDS(history), RECORD_COUNT(history))
-        if (same_text((*place)->pci_address, address))
-            return true;
-    return false;
+    return record && (record->facts || record->remembered || !record->is_dead_function);
 }
 
 enum whereabouts find_function(const struct subject *node, const struct device_record *record)
@@ -165,12 +246,12 @@ enum whereabouts find_function(const struct subject *node, const struct device_r
         return FUNCTION_UNKNOWN;
     if (record->gone_at != 0 && listed.read_at <= record->last_seen_at)
         return FUNCTION_UNREAD;
-    if (find_labelled_fact(evidence, fact_pci_function, "pci_address", record->pci_address).sample)
+    if (find_pci_function(node->facts, record->pci_address).sample)
         return FUNCTION_ON_BUS;
     /* Only a boot renumbers buses, and drivers are loaded soon after it. */
     EACH_FACT (bare, evidence, hca_pci_function_without_device)
         if (!node->settled && !fact_label(bare, "driver") &&
-            !is_accounted_for(node->history, fact_label(bare, "pci_address")))
+            !has_had_device(find_at_address(node->history, fact_label(bare, "pci_address"))))
             return FUNCTION_ON_BUS;
     return FUNCTION_GONE;
 }
@@ -193,7 +274,7 @@ bool may_return(const struct subject *node, const struct device_record *record)
 bool devices_may_return(const struct subject *node)
 {
     FOREACH_N (place, RECORDS(node->history), RECORD_COUNT(node->history))
-        if (!(*place)->facts && (*place)->label && may_return(node, *place))
+        if (!(*place)->facts && (*place)->label && !(*place)->is_away && may_return(node, *place))
             return true;
     return !has_adapter(node->facts);
 }

@@ -6,7 +6,8 @@
 /* Remembers the devices that are there, and gives a label to each record that is to be judged. */
 void settle_presence(const struct subject *node, struct history *history);
 
-/* Whether a rule is about this device. Only one that names it exactly reaches a virtual function. */
+/* Whether a rule is about this device. Only one that names it exactly reaches a virtual function. A management function
+ * must be named so, or by its role or board id. */
 bool rule_reaches(const struct expectation *rule, const struct device_record *record);
 
 /* The sample for an absent device's PCI function, if that is on the bus and could have an RDMA device. */

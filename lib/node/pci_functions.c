@@ -144,7 +144,8 @@ int pci_function_read(const struct tree *sys, const char *address, struct pci_fu
         .can_carry_rdma = pci_function_can_carry_rdma(sys, address),
         .is_virtual = is_virtual(sys, address),
     };
-    snprintf(ret->model, sizeof(ret->model), "%04x:%04x:%04x", id >> 16, id & UINT16_MAX, class);
+    if (id != 0)
+        snprintf(ret->model, sizeof(ret->model), "%04x:%04x:%04x", id >> 16, id & UINT16_MAX, class);
     pci_function_read_driver(sys, address, ret->driver);
     ret->use = find_use(sys, address, ret->driver);
     return 0;

@@ -37,7 +37,7 @@ struct pci_function {
     bool is_infiniband;        /* by its class, which follows the port's configured link type */
     bool can_carry_rdma;       /* as far as its class and ids tell */
     bool is_virtual;           /* and its physical function is this kernel's */
-    /* Vendor, device and class: equal for functions that are alike. */
+    /* Vendor, device and class: equal for functions that are alike. Empty if unknown. */
     char model[sizeof("15b3:1021:0207")];
 };
 

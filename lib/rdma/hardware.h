@@ -52,6 +52,8 @@ struct hardware_board {
 /* Never NULL: an unknown board has no id. */
 const struct hardware_board *board_find(const char *id);
 
+/* From this speed on, an InfiniBand link sends again the blocks that FEC could not repair. */
+#define FIRST_RESENDING_SPEED SPEED_HDR
 /* Cards are sold for half the rate of this speed and of all faster ones. */
 #define FIRST_HALVED_SPEED SPEED_HDR
 

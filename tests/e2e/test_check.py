@@ -16,7 +16,7 @@ from support.sample_node import sample_node
 from support.sysfs import ethernet_port, infiniband_port
 from support.tools import assert_promtool_accepts
 
-DOWN = {"state": "1: DOWN", "phys_state": "2: Polling"}
+DOWN = {"state": "1: DOWN", "phys_state": "2: Polling", "lid": "0xffff"}
 INIT = {"state": "2: INIT"}
 
 
@@ -55,12 +55,12 @@ def test_the_text_is_a_verdict_a_table_and_the_findings(node, tmp_path):
 
 def test_a_narrow_slot_gives_its_lanes_and_an_interface_is_not_taken_for_a_peer(tmp_path):
     text = run("check", sample_node(tmp_path).flag).stdout
-    assert re.search(r"^WARNING pcie_link: mlx5_1 .* The card runs at x8 of x16\. ", text, re.M)
+    assert re.search(r"^WARNING pcie_link: mlx5_1 .* GT/s x8 instead of \d+ GT/s x16, ", text, re.M)
     assert re.search(r"^mlx5_bond_0:1 .*  via bond0$", text, re.M)
 
 
 def test_an_adapter_that_no_driver_took_is_named(node):
-    add_pci_function(make_healthy_node(node), "pci0000:80/0000:80:01.0/0000:81:00.0", **pci_identity())
+    add_pci_function(make_healthy_node(node), "pci0000:80/0000:80:01.0/0000:81:00.0", **pci_identity(kind=0x020000))
     assert "though PCI function 0000:81:00.0 could have one" in check(node.flag)[1]["summary"]
 
 

@@ -15,7 +15,7 @@ from support.sysfs import link
 from support.tools import assert_promtool_accepts
 
 # Written in this order, so that the first poll to find the port down finds all of it.
-DOWN = {"phys_state": "2: Polling", "state": "1: DOWN"}
+DOWN = {"phys_state": "2: Polling", "state": "1: DOWN", "lid": "0xffff"}
 DEAD_PORT = ("port_state", "critical", "mlx5_0", 1)
 
 

@@ -11,7 +11,7 @@ from support.browser import Browser
 from support.exporter import Daemon, wait_for
 from support.sysfs import STANDARD_COUNTERS, infiniband_port
 
-DOWN = infiniband_port(state="1: DOWN", phys_state="2: Polling")
+DOWN = infiniband_port(state="1: DOWN", phys_state="2: Polling", lid="0xffff")
 MARKUP = "<img src=x>'\"&amp;"
 OVERFLOWS = "document.documentElement.scrollWidth > innerWidth || [...document.querySelectorAll('.card')]" \
             ".some(card => card.scrollWidth > card.clientWidth)"

@@ -3,7 +3,7 @@
 import shutil
 
 from support.net_files import add_interface, roce_port
-from support.node_files import add_device_nodes, add_pci_function, pci_identity
+from support.node_files import add_pci_function, pci_identity
 from support.sysfs import infiniband_port, link, write
 
 POLLING = {"state": "1: DOWN", "phys_state": "2: Polling", "rate": "10 Gb/sec (4X SDR)"}
@@ -64,8 +64,6 @@ class Absence:
 
 def give_device_to_pod(node, device):
     """As `rdma dev set NAME netns` does. It needs a uverbs node, which stays."""
-    if not (device.path.parents[1] / "infiniband_verbs").exists():
-        add_device_nodes(node, device, ["uverbs"])
     return Absence(node, device.path, node.devices / device.name)
 
 
@@ -75,7 +73,10 @@ def give_interface_to_pod(node, device):
 
 def lose_device(node, device):
     """The driver lets go of the device, and keeps the function."""
-    shutil.rmtree(device.pci / "infiniband_verbs", ignore_errors=True)
+    for uverbs in (node.sys / "class/infiniband_verbs").glob("uverbs*"):
+        if (uverbs / "ibdev").read_text().strip() == device.name:
+            shutil.rmtree(uverbs.resolve())
+            uverbs.unlink()
     return Absence(node, device.path.parent, node.devices / device.name)
 
 

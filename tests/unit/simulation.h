@@ -124,6 +124,22 @@ static inline double *series_of(struct part *part, int port, const char *name, c
 #define LABELLED(part, name, ...) PORT_VALUE(part, 1, name, __VA_ARGS__)
 #define VALUE(part, name) LABELLED(part, name, NULL)
 
+/* For a series whose key no label spells out: KEYED(VALUE(…), key) = 1. */
+static inline double *with_key(double *value, int key)
+{
+    ((struct series *)(void *)((char *)value - offsetof(struct series, value)))->key = key;
+    return value;
+}
+
+#define KEYED(value, key) (*with_key(&(value), key))
+
+/* The rate of the narrowest PCIe link, in Gb/s, and of that link at its best. */
+static inline void set_pcie(struct part *part, double now, double best)
+{
+    VALUE(part, "hca_pcie_path_rate_bytes_per_second") = now * GIGABITS;
+    LABELLED(part, "pcie_degraded_link", "now", "less", "best", "more") = now < best ? now * GIGABITS : NAN;
+}
+
 static inline void name_device(struct part *part, const char *name)
 {
     ck_assert_int_eq(names_add(&sim.names, name), 0);

@@ -72,12 +72,11 @@ START_TEST(a_pcie_path_must_be_both_low_and_too_slow)
     static const struct {
         double now, max;
         int status;
-    } cases[] = {{504, 504, 0}, {252, 252, 0}, {504, 1008, 0}, {252, NAN, ABSENT}, {252, 504, 1}};
+    } cases[] = {{504, 504, 0}, {252, 252, 0}, {504, 1008, 0}, {NAN, NAN, ABSENT}, {252, 504, 1}};
     struct part *first = begin("");
 
     FOREACH (row, cases) {
-        VALUE(first, "hca_pcie_path_rate_bytes_per_second") = row->now * GIGABITS;
-        VALUE(first, "hca_pcie_path_max_rate_bytes_per_second") = row->max * GIGABITS;
+        set_pcie(first, row->now, row->max);
         ck_assert_int_eq(run(30 * SECOND), STATUS_HEALTHY);
         run(STEP);
         ASSERT_STATUS("pcie_link", "mlx5_0", row->status);
@@ -200,7 +199,7 @@ START_TEST(the_driver_stack_is_checked)
     ASSERT_QUIET(HOUR);
 
     SERVICE("openibd.service", "failed") = 1;
-    ASSERT_HELD_THEN_RAISED("driver", "", STATUS_CRITICAL);
+    ASSERT_HELD_THEN_RAISED("driver", "", STATUS_WARNING);
     SERVICE("openibd.service", "failed") = NAN;
     ASSERT_QUIET(STEP);
 
@@ -307,7 +306,7 @@ START_TEST(one_poll_waits_for_nothing_and_claims_no_more_than_it_saw)
 {
     struct part *first = prepare("");
 
-    set_link(first, "HDR", 4);
+    set_link(first, "EDR", 4);
     set_down(first + 1);
     restart_as(true);
     ASSERT_ONLY("link_speed", "mlx5_0:1", STATUS_WARNING);

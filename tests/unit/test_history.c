@@ -1,3 +1,4 @@
+#include "lib/node/pci_functions.h"
 #include "tests/unit/simulation.h"
 
 #define BARE(address, driver)                                                                                          \
@@ -257,6 +258,7 @@ START_TEST(devices_without_an_address_of_their_own_are_kept_apart)
     struct part *soft = add_adapter("rxe0", NULL, "r"), *twin = add_adapter("smi0", "0000:1a:00.0", "a");
 
     set_down(twin);
+    LABELLED(twin, "hca_device_info", "pci_address", "0000:1a:00.0", "node_guid", "a") = 1;
     restart();
     /* The GUID of a software device follows its interface's address. */
     identify(soft, NULL, "s", "28.39.1002");
@@ -287,7 +289,7 @@ START_TEST(a_device_given_to_vfio_is_no_fault_even_if_that_is_learnt_late)
     VALUE(NODE, "pci_bus_listed") = 1;
     restart();
     first->absent = true;
-    BARE("0000:1a:00.0", "vfio-pci") = 1;
+    KEYED(LABELLED(NODE, "pci_function", "pci_address", "0000:1a:00.0"), FUNCTION_PASSED_THROUGH) = 1;
     ASSERT_QUIET(HOUR);
     reboot(MINUTE);
     ASSERT_QUIET(HOUR);
@@ -307,6 +309,7 @@ START_TEST(functions_that_join_a_bond_are_not_lost)
     restart();
     first[1].absent = true;
     name_device(first, "mlx5_bond_0");
+    KEYED(LABELLED(NODE, "pci_function", "pci_address", "0000:1a:00.1"), FUNCTION_IN_BOND) = 0;
     ASSERT_QUIET(HOUR);
 }
 

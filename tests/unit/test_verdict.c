@@ -248,6 +248,8 @@ START_TEST(a_retraining_excuses_errors_that_are_read_later)
     static const char blocks[] = "hca_port_fec_uncorrectable_blocks_total";
     struct part *first = prepare("");
 
+    set_capability(first, "EDR", "EDR", 4);
+    set_link(first, "EDR", 4);
     make_slow(first, "link_errors", MINUTE);
     VALUE(first, blocks) = VALUE(first, "hca_port_link_error_recoveries_total") = 0;
     restart();
@@ -265,14 +267,13 @@ START_TEST(a_rare_reading_is_made_again_before_it_is_blamed)
     struct part *first = prepare("");
 
     make_slow(first, "pcie", 2 * MINUTE);
-    VALUE(first, "hca_pcie_path_rate_bytes_per_second") = 126 * GIGABITS;
-    VALUE(first, "hca_pcie_path_max_rate_bytes_per_second") = 504 * GIGABITS;
+    set_pcie(first, 126, 504);
     restart();
-    VALUE(first, "hca_pcie_path_rate_bytes_per_second") = 504 * GIGABITS;
+    set_pcie(first, 504, 504);
     ASSERT_PENDING(25 * SECOND);
     ASSERT_QUIET(STEP);
 
-    VALUE(first, "hca_pcie_path_rate_bytes_per_second") = 126 * GIGABITS;
+    set_pcie(first, 126, 504);
     run(90 * SECOND - STEP);
     ASSERT_HELD_THEN_RAISED("pcie_link", "mlx5_0", STATUS_WARNING);
 }
@@ -374,7 +375,7 @@ static void cause_fault(struct part *part, uint64_t kind, bool begins)
     if (kind == 5)
         LABELLED(part, "hca_pcie_errors_total", "severity", "fatal") += begins;
     if (kind == 6)
-        VALUE(part, "hca_pcie_path_rate_bytes_per_second") = 63 * GIGABITS;
+        set_pcie(part, 63, 504);
     if (kind == 7)
         SERVICE("openibd.service", "failed") = 1;
 }
@@ -387,8 +388,7 @@ static void equip(struct part *part)
     LABELLED(part, "hca_device_temperature_celsius", "sensor", "asic") = 50;
     LABELLED(part, "hca_device_temperature_critical_celsius", "sensor", "asic") = 105;
     LABELLED(part, "hca_pcie_errors_total", "severity", "fatal") += 0;
-    VALUE(part, "hca_pcie_path_rate_bytes_per_second") = 504 * GIGABITS;
-    VALUE(part, "hca_pcie_path_max_rate_bytes_per_second") = 504 * GIGABITS;
+    set_pcie(part, 504, 504);
     LABELLED(NODE, "hca_driver_info", "stack", "inbox") = 1;
     SERVICE("slurmd.service", "inactive") = 1;
     SERVICE("openibd.service", "failed") = NAN;

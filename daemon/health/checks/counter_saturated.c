@@ -4,10 +4,11 @@
 
 USES_FAMILIES(hca_port_saturated, hca_port_link_downed_total, hca_port_symbol_errors_total);
 
-static bool counts_physical_errors(enum port_counter counter)
+static bool counts_physical_errors(const struct subject *s, enum port_counter counter)
 {
-    return counter == SYMBOL_ERRORS || counter == LINK_RECOVERIES || counter == LINK_DOWNED ||
-           counter == RECEIVE_ERRORS || counter == LINK_INTEGRITY_ERRORS;
+    if (counter == LINK_RECOVERIES || counter == LINK_INTEGRITY_ERRORS)
+        return !s->device->traits->counts_replays;
+    return counter == SYMBOL_ERRORS || counter == LINK_DOWNED || counter == RECEIVE_ERRORS;
 }
 
 static void judge_port(const struct subject *s)
@@ -15,7 +16,7 @@ static void judge_port(const struct subject *s)
     if (fact_of(s, hca_port_link_downed_total).sample || fact_of(s, hca_port_symbol_errors_total).sample)
         pass(s);
     EACH_FACT_OF (stuck, s, hca_port_saturated)
-        if (stuck.value > 0 && counts_physical_errors((enum port_counter)stuck.key))
+        if (stuck.value > 0 && counts_physical_errors(s, (enum port_counter)stuck.key))
             fault(s,
                   "has its %s counter stuck at its ceiling, so new errors go unseen.%s "
                   "Reset it with 'perfquery -R -C %s -P %d', and see whether it rises again.",

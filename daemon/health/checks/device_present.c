@@ -1,6 +1,7 @@
 /* Whether each adapter is there, and stays. */
 #include <stdio.h>
 
+#include "daemon/health/functions.h"
 #include "daemon/health/kernel_lines.h"
 #include "daemon/health/presence.h"
 #include "daemon/health/silences.h"
@@ -59,7 +60,8 @@ static void judge_device(const struct subject *s)
     instant *returns = ((struct state *)s->state)->returns;
     size_t count = 0;
 
-    if (s->record->has_returned && !is_excused(s, s->record->gone_at) && !was_reloaded(s)) {
+    if (s->record->has_returned && !s->record->is_lent && !s->record->is_frontend &&
+        !is_excused(s, s->record->gone_at) && !was_reloaded(s)) {
         memmove(returns + 1, returns, (MOST_RETURNS - 1) * sizeof(*returns));
         returns[0] = s->now;
         save_state(s, SAVE_NOW);
@@ -96,6 +98,21 @@ static struct words describe_loss(const struct subject *s)
     return words;
 }
 
+static void blame_dead_function(const struct subject *s)
+{
+    struct fact function = find_pci_function(s->facts, s->record->pci_address);
+    const char *driver = fact_label(function, "driver");
+
+    /* Without its sample, the words that the finding has are the better ones. */
+    if (!function.sample && s->raised)
+        return;
+    fault(s, "%s has no RDMA device; %s%s holds that PCI function. %s If it is unused, %s.",
+          function.value > 0 ? "is an InfiniBand adapter, but" : "is like the node's working adapters, but",
+          driver ? "the driver " : "no driver", driver ? driver : "",
+          KERNEL_ADVICE(s, LINES_OF_FAILURE, 0, driver ? "reload the driver" : "load the driver or reseat the card"),
+          RUN_RETIRE(s));
+}
+
 static void judge_absent_device(const struct subject *s)
 {
     const struct device_record *record = s->record;
@@ -104,11 +121,19 @@ static void judge_absent_device(const struct subject *s)
 
     if (!s->facts->is_complete)
         return;
+    if (record->is_away) {
+        not_applicable(s);
+        add_note(s, record->is_lent ? "is in a pod's network namespace, where it cannot be checked."
+                                    : "has been taken away by the host, as during its servicing.");
+        return;
+    }
     /* No boot brings back what is not on the bus. */
     wait_as(s, function == FUNCTION_GONE ? WAIT_HOLD : may_return(s, record) ? WAIT_RELOAD : WAIT_GRACE);
     if (function == FUNCTION_UNREAD)
         read_again(s, fact_pci_bus_listed);
-    if (record->is_expected && !record->remembered)
+    if (record->is_dead_function && !record->remembered)
+        blame_dead_function(s);
+    else if (record->is_expected && !record->remembered)
         fault(s, "is expected by the configuration, and is not there. Check lspci and the kernel log.");
     else
         fault(s, "is gone; it was there before%s. %s If it was removed on purpose, %s.", describe_loss(s).text,
@@ -119,11 +144,12 @@ static void judge_absent_device(const struct subject *s)
 
 static void judge_node(const struct subject *s)
 {
-    uint64_t expected = s->config->expected_devices, present = 0, excused = 0;
+    uint64_t expected = s->config->expected_devices, present = 0, excused = count_lent_adapters(s).devices;
 
     FOREACH_N (place, RECORDS(s->history), RECORD_COUNT(s->history)) {
-        present += (*place)->facts && !(*place)->facts->is_virtual;
-        excused += !(*place)->facts && is_silenced_on(s, *place, NO_PORT);
+        present += (*place)->facts && !(*place)->facts->is_virtual && !(*place)->is_management;
+        excused +=
+            !(*place)->facts && !(*place)->is_away && !(*place)->is_management && is_silenced_on(s, *place, NO_PORT);
     }
     if (expected == 0) {
         not_applicable(s);
@@ -149,7 +175,9 @@ static void forget(void *data, struct names *forgotten)
 
 const struct check device_present_check = {
     .name = "device_present",
-    .finds = "An adapter that was there, or is expected, and is gone. One that keeps vanishing and coming back",
+    .finds =
+        "An adapter that was there, or is expected, and is gone. A PCI function that [should have an RDMA "
+        "device](node.md#functions-without-a-device), and has none. An adapter that keeps vanishing and coming back",
     .advice = "Look in `lspci` and the kernel log. Reload the driver, or reseat the card",
     .severity = STATUS_CRITICAL,
     .severities = "critical; warning",

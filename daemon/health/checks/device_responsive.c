@@ -4,7 +4,7 @@
 /* Firmware that has stopped is logged once, and commands time out about once a minute after that. */
 #define ADVICE KERNEL_ADVICE(s, LINES_OF_FAILURE, s->now - (instant)HOUR, "reset the adapter or reboot")
 
-USES_FAMILIES(hca_port_state);
+USES_FAMILIES(hca_port_state, fact_device_lost_commands);
 
 struct state {
     bool has_answered;
@@ -23,6 +23,9 @@ static void judge_device(const struct subject *s)
         save_state(s, state->has_answered ? SAVE_NOTHING : SAVE_NOW);
         state->has_answered = true;
         pass(s);
+        /* EFA's driver then closes its queue for good, and goes on showing the port as active. */
+        if (fact_of(s, fact_device_lost_commands).value > 0)
+            fault(s, "left a command unanswered, so its driver sends no more and no job can start on it. %s", ADVICE);
     } else if (state->was_stuck) {
         fault(s, "does not answer: a query that should take milliseconds is stuck. %s", ADVICE);
     } else if (device->fails && state->has_answered && s->facts->is_complete) {
@@ -38,11 +41,12 @@ static void judge_device(const struct subject *s)
 
 const struct check device_responsive_check = {
     .name = "device_responsive",
-    .finds = "A poll that is stuck, or port queries that all fail on an adapter that answered before",
+    .finds = "A poll that is stuck, or port queries that all fail on an adapter that answered before. An EFA that left "
+             "a command unanswered",
     .advice = "Look in the kernel log. Reset the adapter, or reboot",
     .severity = STATUS_CRITICAL,
     .judge_device = judge_device,
-    .evidence = {&hca_port_state},
+    .evidence = {&hca_port_state, &fact_device_lost_commands},
     .also_reads = {&fact_kernel_line},
     .state_size = sizeof(struct state),
     .saved = (const struct saved[]){SAVE_FLAG(struct state, has_answered), {0}},

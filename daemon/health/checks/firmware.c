@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "daemon/health/subject.h"
+#include "daemon/health/likeness.h"
 
 USES_FAMILIES(hca_device_info, fact_firmware_pending);
 
@@ -27,7 +27,7 @@ static int compare_versions(const char *a, const char *b)
 
 static bool is_comparable(const struct device_facts *device)
 {
-    return device->board_id && device->firmware && !device->is_virtual;
+    return device->firmware && !device->is_virtual;
 }
 
 static bool is_allowed(const struct baseline *baseline, const char *firmware)
@@ -65,12 +65,33 @@ static void judge_by_baseline(const struct subject *s, const struct baseline *ba
           buffer_text(&allowed), pending && is_allowed(baseline, pending) ? RESET_WILL_DO : "Install that.");
 }
 
+static struct opinion firmware_of(const struct device_facts *device, UNUSED const struct port_facts *port,
+                                  UNUSED const void *data)
+{
+    return TEXT_OPINION(device->firmware);
+}
+
+/* Returns false if there is no clear majority. */
+static bool judge_by_majority(const struct subject *s)
+{
+    const struct majority likes = find_majority(s, firmware_of, NULL);
+
+    if (likes.is_dissenting)
+        fault(s, "has firmware %s, while %zu of %zu like adapters have %s. %s", s->device->firmware, likes.agreeing,
+              likes.voters, likes.opinion.text,
+              same_text(pending_firmware(s), likes.opinion.text) ? RESET_WILL_DO : "Install one version on all.");
+    else if (likes.is_clear && likes.voters > 1)
+        pass(s);
+    return likes.is_clear && likes.voters > 1;
+}
+
+/* Only by board id, since boards of one PCI id may have firmware of different makers. */
 static void judge_by_twins(const struct subject *s)
 {
     const struct device_facts *device = s->device, *newest = NULL;
 
     FOREACH_N (twin, s->facts->devices, s->facts->device_count)
-        if (twin != device && is_comparable(twin) && equal(twin->board_id, device->board_id) &&
+        if (twin != device && is_comparable(twin) && same_text(twin->board_id, device->board_id) &&
             (!newest || compare_versions(twin->firmware, newest->firmware) > 0))
             newest = twin;
     if (!newest)
@@ -90,17 +111,18 @@ static void judge_device(const struct subject *s)
     if (!is_comparable(s->device))
         return;
     FOREACH_N (baseline, s->config->baselines.items, s->config->baselines.count)
-        if (strcasecmp(baseline->board_id, s->device->board_id) == 0) {
+        if (s->device->board_id && strcasecmp(baseline->board_id, s->device->board_id) == 0) {
             judge_by_baseline(s, baseline);
             return;
         }
-    if (s->facts->is_complete)
+    if (s->facts->is_complete && !judge_by_majority(s))
         judge_by_twins(s);
 }
 
 const struct check firmware_check = {
     .name = "firmware",
-    .finds = "Firmware outside the baseline for its board id; without one, older than on another adapter of that id",
+    .finds = "Firmware outside the baseline for its board id. Without one, firmware unlike that of most [like "
+             "adapters](node.md#like-adapters), or else older than on another of that id",
     .advice = "Install the right version",
     .severity = STATUS_WARNING,
     .judge_device = judge_device,

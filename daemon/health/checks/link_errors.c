@@ -105,6 +105,17 @@ static void move_window(const struct subject *s, struct state *state)
     state->slice_began = steps == SLICES ? s->now : state->slice_began + passed * length;
 }
 
+/* Whether a sound link of this kind has them too, because it sends again what did not arrive. */
+static bool is_routine(const struct subject *s, enum link_error kind)
+{
+    const struct port_facts *port = s->port;
+
+    if (kind == ERROR_RECOVERY || kind == ERROR_INTEGRITY)
+        return s->device->traits->counts_replays;
+    /* What is lost for good counts as a symbol error. */
+    return kind == ERROR_FEC && port->speed >= FIRST_RESENDING_SPEED && port->speed != SPEED_UNKNOWN;
+}
+
 /* When the link was last seen to drop or to train, which makes errors by itself. */
 static instant disturbed_at(const struct subject *s, const struct state *state, enum link_error kind)
 {
@@ -122,6 +133,10 @@ static void follow_kind(const struct subject *s, struct state *state, enum link_
     instant looked_at = port->drops.sample ? port->drops.read_at : fact_of(s, hca_port_state).read_at;
     double rise = follow(s, &trend->trail, port->errors[kind]), gap = (double)(trend->trail.read_at - before);
 
+    if (is_routine(s, kind)) {
+        *trend = (struct trend){trend->trail};
+        return;
+    }
     if (trend->unproven > 0 && disturbed != 0 && disturbed >= trend->unproven_at) {
         trend->unproven = 0;
         save_state(s, SAVE_NOW);
@@ -149,7 +164,8 @@ static void follow_errors(const struct subject *s, struct state *state)
     const struct trend *recoveries = &state->trends[ERROR_RECOVERY];
 
     move_window(s, state);
-    if (recoveries->trail.read_at != 0 && s->port->errors[ERROR_RECOVERY].value > recoveries->trail.total &&
+    if (!is_routine(s, ERROR_RECOVERY) && recoveries->trail.read_at != 0 &&
+        s->port->errors[ERROR_RECOVERY].value > recoveries->trail.total &&
         errors_in(recoveries) < MOST_EXCUSING_RECOVERIES)
         state->recovered_at = s->now;
     for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++)
@@ -200,9 +216,12 @@ static void judge_port(const struct subject *s)
         return;
     }
     for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++) {
-        is_counted |= is_known(s->port->errors[kind].value);
+        is_counted |= is_known(s->port->errors[kind].value) && !is_routine(s, kind);
         judge_kind(s, &kinds[kind], &state->trends[kind], bits);
     }
+    /* One poll lists the whole check as not made, which would hide this. */
+    if (!is_counted && s->single_poll)
+        add_note(s, "shows no error counters.");
     if (is_counted && is_known(bits))
         pass(s);
     else

@@ -142,8 +142,8 @@ static enum fate decide(const struct subject *s, const struct state *state, size
     /* A poll reads the state before the counter, so the one that showed a drop cannot show that the link is back. */
     bool is_seen_back = is_back(s, flap) && (s->single_poll || fact_of(s, hca_port_state).read_at > flap->at);
 
-    /* What a device did while it was being unloaded is no flap. */
-    if (s->record->is_new && flap->at < s->now)
+    /* What a device did while it was being unloaded, or moved to a pod, is no flap. */
+    if ((s->record->is_new && flap->at < s->now) || s->past->is_lent)
         return SPURIOUS;
     if (!is_seen_back || !has_outlasted_hold(s, flap->at))
         return UNDECIDED;

@@ -2,9 +2,10 @@
 #include <stdio.h>
 
 #include "daemon/health/checks/rates.h"
+#include "daemon/health/likeness.h"
 
 USES_FAMILIES(hca_port_rate_bytes_per_second, hca_port_enabled_rate_bytes_per_second, hca_port_enabled_lanes,
-              hca_port_capability_info);
+              hca_port_capability_info, fact_port_survey_awaited);
 
 /* "4X QDR (32 Gb/s)", or as much of that as is known. */
 static struct phrase link_phrase(const struct port_facts *port)
@@ -37,6 +38,24 @@ static void judge_by_rule(const struct subject *s)
     }
 }
 
+/* A bond's rate follows its members, which are bond_members' business. */
+static struct opinion rate_of(UNUSED const struct device_facts *device, const struct port_facts *port,
+                              UNUSED const void *data)
+{
+    return port->bond_members > 0 ? NO_OPINION : NUMBER_OPINION(port->rate);
+}
+
+static void judge_by_likes(const struct subject *s)
+{
+    const struct majority likes = find_majority(s, rate_of, NULL);
+
+    if (!likes.is_dissenting || s->port->rate >= likes.opinion.number * NEARLY_ALL)
+        return;
+    note_shortfall(s, likes.opinion.number, false);
+    fault(s, "runs at %s, while %zu of %zu like ports run at %s.%s Check the cable, and what its switch port can do.",
+          link_phrase(s->port).text, likes.agreeing, likes.voters, BIT_RATE_TEXT(likes.opinion.number), CABLING(s));
+}
+
 static void judge_by_survey(const struct subject *s)
 {
     const struct port_facts *port = s->port;
@@ -48,6 +67,12 @@ static void judge_by_survey(const struct subject *s)
 
     if (!is_known(possible)) {
         judge_without_survey(s, port->rate);
+        if (!fact_of(s, fact_port_survey_awaited).sample)
+            judge_by_likes(s);
+    } else if (may_be_half_rate_card(s)) {
+        pass(s);
+        add_note(s, "runs at %s, half of what both ends claim. That is the best of a card sold for half the rate.",
+                 link_phrase(port).text);
     } else if (port->rate < possible * NEARLY_ALL) {
         note_shortfall(s, enabled, false);
         fault(s, "runs at %s; both ends %s %s (%s).%s Reseat or replace the cable.", link_phrase(port).text,
@@ -55,6 +80,9 @@ static void judge_by_survey(const struct subject *s)
               CABLING(s));
     } else {
         pass(s);
+        /* Unless it is limited on purpose, or link_width has a finding. */
+        if (enabled >= port->best_rate && port->rate >= enabled * NEARLY_ALL)
+            judge_by_likes(s);
     }
 }
 
@@ -70,7 +98,8 @@ static void judge_port(const struct subject *s)
 
 const struct check link_speed_check = {
     .name = "link_speed",
-    .finds = "A speed below what both ends have enabled, or below the configured rate or speed",
+    .finds = "A speed below what both ends have enabled, below the configured rate or speed, or below that of [like "
+             "ports](node.md#like-adapters)",
     .advice = "Reseat or replace the cable",
     .severity = STATUS_WARNING,
     .judge_port = judge_port,

@@ -3,12 +3,13 @@
 
 USES_FAMILIES(hca_port_lanes, hca_port_enabled_lanes, hca_port_best_lanes, hca_port_enabled_rate_bytes_per_second);
 
-/* Fewer lanes are no fault if they carry all that is asked for. */
+/* Fewer lanes are no fault if they carry all that is asked for, or that the card can. */
 static bool suffices(const struct subject *s)
 {
     if (s->expected.rate > 0)
         return has_rate(s->port, s->expected.rate);
-    return s->port->rate >= fact_of(s, hca_port_enabled_rate_bytes_per_second).value * NEARLY_ALL;
+    return may_be_half_rate_card(s) ||
+           s->port->rate >= fact_of(s, hca_port_enabled_rate_bytes_per_second).value * NEARLY_ALL;
 }
 
 static void judge_port(const struct subject *s)

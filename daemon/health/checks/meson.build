@@ -4,6 +4,7 @@ check_names = [
   'device_responsive',
   'firmware_health',
   'port_state',
+  'verbs_access',
   'link_speed',
   'link_width',
   'link_flap',

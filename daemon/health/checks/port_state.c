@@ -1,27 +1,87 @@
 /* Whether the ports that should be active are. */
 #include <stdio.h>
 
+#include "daemon/health/functions.h"
+#include "daemon/health/history/observe.h"
+#include "daemon/health/likeness.h"
 #include "daemon/health/presence.h"
 #include "daemon/health/silences.h"
 
 USES_FAMILIES(hca_port_state, hca_pci_function_without_device);
 
+/* "down, in state Polling" */
+static struct phrase state_phrase(const struct port_facts *port)
+{
+    const char *state = port_state_name(port), *how = port_has_link(port) ? "not active" : "down";
+    struct phrase phrase;
+
+    if (equal(state, "Down"))
+        text_copy(phrase.text, sizeof(phrase.text), how);
+    else
+        snprintf(phrase.text, sizeof(phrase.text), "%s, in state %s", how, state);
+    return phrase;
+}
+
+static const char *parts_of(const struct port_facts *port)
+{
+    return port->layer == LAYER_ETHERNET ? "the interface, the cable and the switch port"
+                                         : "the cable and the switch port";
+}
+
 static void blame_dead_link(const struct subject *s)
 {
     const struct port_facts *port = s->port;
-    const char *state = port_state_name(port), *how = port_has_link(port) ? "not active" : "down";
-    const char *parts = port->layer == LAYER_ETHERNET ? "the interface, the cable" : "the cable";
-    char seen[64];
+    const char *proof = port_polls_with_lid(port) ? ", and still has its LID" : "";
 
-    if (equal(state, "Down"))
-        text_copy(seen, sizeof(seen), how);
-    else
-        snprintf(seen, sizeof(seen), "%s, in state %s", how, state);
     if (s->expected.use == USE_ACTIVE)
-        fault(s, "is %s; it is expected to be active.%s Check %s and the switch port.", seen, CABLING(s), parts);
+        fault(s, "is %s; it is expected to be active.%s Check %s.", state_phrase(port).text, CABLING(s),
+              parts_of(port));
     else
-        fault(s, "is %s; it was active before.%s Check %s and the switch port, or %s if it is down on purpose.", seen,
-              CABLING(s), parts, RUN_RETIRE(s));
+        fault(s, "is %s; it was active before%s.%s Check %s, or %s if it is down on purpose.", state_phrase(port).text,
+              proof, CABLING(s), parts_of(port), RUN_RETIRE(s));
+}
+
+/* Some firmware leaves a trained link in Down until a subnet manager has found it. */
+static bool awaits_subnet_manager(const struct port_facts *port)
+{
+    return port->layer == LAYER_INFINIBAND && (port_has_link(port) || port->physical_state == PHYSICAL_LINK_UP);
+}
+
+/* A pod may keep its interface down, and hands it back so. */
+static bool is_down_for_pod(const struct port_record *past, const struct port_facts *port)
+{
+    return past->is_lent && port->interface_place != INTERFACE_HERE;
+}
+
+static struct opinion is_active(UNUSED const struct device_facts *device, const struct port_facts *port,
+                                UNUSED const void *data)
+{
+    bool has_say = is_known(port->state) && (port_is_active(port) || port->interface_place != INTERFACE_ELSEWHERE);
+
+    return has_say ? NUMBER_OPINION(port_is_active(port)) : NO_OPINION;
+}
+
+/* Nothing says that it has ever been in use. */
+static void judge_idle_port(const struct subject *s)
+{
+    const struct majority likes = find_majority(s, is_active, NULL);
+
+    if (likes.is_dissenting)
+        fault_as(s, STATUS_WARNING, "is %s, while %zu of %zu like ports are active. Check %s, or %s if it is unused.",
+                 state_phrase(s->port).text, likes.agreeing, likes.voters, parts_of(s->port), RUN_RETIRE(s));
+    else if (s->history->was_refused)
+        unknown(s, CAUSE_BLIND,
+                "is down, and the history that would say whether it was in use was lost. If it is unused, %s.",
+                RUN_RETIRE(s));
+    /* That its likes have died too does not mend it. */
+    else if (s->raised == STATUS_WARNING)
+        fault_as(s, STATUS_WARNING,
+                 "is %s, and was so while most like ports were active. Check %s, or %s if it is unused.",
+                 state_phrase(s->port).text, parts_of(s->port), RUN_RETIRE(s));
+    else if (s->single_poll && !s->record->remembered)
+        cannot_make(s, "no history or configuration says whether a down port should be up");
+    else
+        not_applicable(s);
 }
 
 static void judge_missing_port(const struct subject *s)
@@ -46,32 +106,30 @@ static void judge_port(const struct subject *s)
         unknown(s, CAUSE_BLIND, "has a state that cannot be read.");
     } else if (port_is_active(port)) {
         pass(s);
-    } else if (port_has_link(port) && port->layer == LAYER_INFINIBAND) {
+    } else if (awaits_subnet_manager(port)) {
         fault(s,
               "has a link but stays in %s; a subnet manager should have made it active.%s "
               "Check that one is running and can reach this port.",
               port_state_name(port), CABLING(s));
+    } else if (is_down_for_pod(s->past, port) && !s->raised) {
+        not_applicable(s);
+        add_note(s, "is down, as a pod has its interface or left it so.");
     } else if (port_is_in_use(s)) {
         blame_dead_link(s);
-    } else if (s->history->was_refused) {
-        unknown(s, CAUSE_BLIND,
-                "is down, and the history that would say whether it was in use was lost. If it is unused, %s.",
-                RUN_RETIRE(s));
-    } else if (s->single_poll && !s->record->remembered) {
-        cannot_make(s, "no history or configuration says whether a down port should be up");
     } else {
-        not_applicable(s);
+        judge_idle_port(s);
     }
 }
 
 struct census {
-    uint64_t active, unread, silenced;
-    bool any_active; /* virtual functions too */
+    uint64_t active, unread;
+    uint64_t excused; /* silenced, or in the hands of a pod or a virtual machine */
+    bool any_active;  /* virtual functions too */
 };
 
 static struct census count_ports(const struct subject *s)
 {
-    struct census census = {0};
+    struct census census = {.excused = count_lent_adapters(s).ports};
 
     FOREACH_N (place, RECORDS(s->history), RECORD_COUNT(s->history)) {
         const struct device_facts *device = (*place)->facts;
@@ -79,10 +137,11 @@ static struct census count_ports(const struct subject *s)
         FOREACH_N (past, PORTS(*place), PORT_COUNT(*place)) {
             const struct port_facts *port = facts_port(device, past->number);
 
-            census.silenced +=
-                past->was_active && !(port && port_is_active(port)) && is_silenced_on(s, *place, past->number);
+            if (!(*place)->is_away && !(*place)->is_management && !(port && port_is_active(port)))
+                census.excused += (port && is_down_for_pod(past, port)) ||
+                                  (past->was_active && is_silenced_on(s, *place, past->number));
         }
-        if (!device)
+        if (!device || device->role == ROLE_MANAGEMENT)
             continue;
         census.unread += !device->is_virtual && !device->answers;
         FOREACH_N (port, device->ports, device->port_count) {
@@ -106,7 +165,7 @@ static void judge_node(const struct subject *s)
 
     if (expected == 0) {
         not_applicable(s);
-    } else if (census.active + census.silenced >= expected) {
+    } else if (census.active + census.excused >= expected) {
         pass(s);
     } else if (census.unread > 0 || !s->facts->is_complete) {
         cannot_make(s, "a port's state cannot be read");
@@ -121,9 +180,12 @@ static void judge_node(const struct subject *s)
 
 const struct check port_state_check = {
     .name = "port_state",
-    .finds = "A port that was active, or is expected to be, and is not. An InfiniBand link left in Init or Armed",
+    .finds =
+        "A port that is down, though it was active, still has its LID, or is expected to be up. An InfiniBand link "
+        "that no subnet manager has made active. A port that is down among active [like ports](node.md#like-adapters)",
     .advice = "Check the cable and the switch port; for Init, the subnet manager",
     .severity = STATUS_CRITICAL,
+    .severities = "critical; warning by like ports alone",
     .wait = WAIT_GRACE,
     .judge_node = judge_node,
     .judge_port = judge_port,

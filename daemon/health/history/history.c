@@ -171,7 +171,8 @@ static bool is_worth_keeping(const struct device_record *record, instant now, us
     /* One that keeps vanishing never gets to be remembered. */
     if (record->checks && is_within(record->gone_at, now, grace))
         return true;
-    return record->facts || record->remembered || record->is_expected || record->retired || record_has_findings(record);
+    return record->facts || record->is_away || record->is_dead_function || record->remembered || record->is_expected ||
+           record->retired || record_has_findings(record);
 }
 
 void history_sweep(struct history *history, instant now, usec_t grace)

@@ -55,6 +55,8 @@ struct port_record {
     struct trail drops;
     instant unsteady_at; /* when its link was last seen down, dropping or just back */
     bool was_down;       /* when its state was last read */
+    bool is_lent;        /* a pod has had its interface, which has not been active here since */
+    double fastest_rate; /* of this card */
 
     bool seen_up; /* likewise, by this daemon */
     /* In the present evaluation: how often the link has dropped since the look at `drops_after`. */
@@ -70,6 +72,9 @@ struct device_record {
     /* Saved. */
     bool remembered; /* it has been there outside a grace period, so its absence is a fault */
     bool retired;
+    bool is_frontend, is_management; /* its role when it was last seen */
+    bool is_lent;                    /* a pod has it, or it has only just come back from one */
+    bool is_dead_function;           /* its PCI function should have a device, and has none */
     struct grace grace;
     double serial; /* of the kernel's object, which a rename keeps and a driver reload does not; 0 if unknown */
 
@@ -80,6 +85,7 @@ struct device_record {
     bool is_new;       /* since it was last judged: it was created anew, or this is another boot */
     bool has_appeared; /* in the present evaluation: it was not there in the last, or was created anew */
     bool has_returned; /* likewise, and this daemon saw it go */
+    bool is_away;      /* it is absent by design: in a pod, or taken by the host of a virtual machine */
     const char *label; /* what findings call it: its name, unless another device has that now; NULL if not judged */
     bool is_expected;  /* a rule of the configuration asks for it, or it stands for a pattern that nothing matches */
 };

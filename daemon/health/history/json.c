@@ -19,16 +19,21 @@ static const struct saved saved_device[] = {
     SAVE_FLAG(struct device_record, remembered),
     SAVE_FLAG(struct device_record, retired),
     SAVE_FLAG(struct device_record, is_new),
+    SAVE_FLAG(struct device_record, is_frontend),
+    SAVE_FLAG(struct device_record, is_management),
+    SAVE_FLAG(struct device_record, is_lent),
+    SAVE_FLAG(struct device_record, is_dead_function),
     SAVE_NUMBER(struct device_record, serial),
     SAVE_MEMBERS(struct device_record, grace, struct grace, saved_grace),
     {0},
 };
 
 static const struct saved saved_port[] = {
-    SAVE_FLAG(struct port_record, was_active), SAVE_FLAG(struct port_record, active_in_grace),
-    SAVE_FLAG(struct port_record, retired),    SAVE_TEXT(struct port_record, peer),
-    SAVE_TRAIL(struct port_record, drops),     SAVE_TIME(struct port_record, unsteady_at),
-    SAVE_FLAG(struct port_record, was_down),   {0},
+    SAVE_FLAG(struct port_record, was_active),     SAVE_FLAG(struct port_record, active_in_grace),
+    SAVE_FLAG(struct port_record, retired),        SAVE_TEXT(struct port_record, peer),
+    SAVE_TRAIL(struct port_record, drops),         SAVE_TIME(struct port_record, unsteady_at),
+    SAVE_FLAG(struct port_record, was_down),       SAVE_FLAG(struct port_record, is_lent),
+    SAVE_NUMBER(struct port_record, fastest_rate), {0},
 };
 
 static const struct saved saved_check[] = {SAVE_END(struct check_record, excused_until), {0}};

@@ -43,6 +43,10 @@ static void attach(struct history *history, struct device_record *record, struct
     if (record->has_returned || (has_serials && serial != record->serial))
         record_start_afresh(record);
 
+    if (record->node_guid && device->node_guid && !equal(record->node_guid, device->node_guid))
+        FOREACH_N (port, PORTS(record), PORT_COUNT(record))
+            port->fastest_rate = 0;
+
     bool changed = record_identify(record, device->name, device->pci_address, device->node_guid);
     if (serial > 0 && serial != record->serial) {
         record->serial = serial;

@@ -2,9 +2,7 @@
 
 #include "lib/rdma/port_counters.h"
 
-#define PHYSICAL_DISABLED 3
-
-USES_FAMILIES(hca_port_saturated);
+USES_FAMILIES(hca_port_saturated, hca_port_lid);
 
 static bool counts_drops(const struct port_facts *port)
 {
@@ -38,7 +36,14 @@ static void count_drops(struct history *history, struct port_record *record, con
 static void observe_link(struct history *history, struct port_record *record, const struct port_facts *port,
                          instant now)
 {
+    bool is_elsewhere = port->interface_place == INTERFACE_ELSEWHERE;
+
     count_drops(history, record, port, now);
+    /* Each move between network namespaces takes the link down, and a pod may do so itself. */
+    if (record->is_lent || is_elsewhere) {
+        record->new_drops = 0;
+        history_set(history, &record->is_lent, is_elsewhere || !port_is_active(port));
+    }
     /* Counters and state are not read at one instant, so the poll that finds the link back is suspect too. */
     if (record->new_drops > 0 || record->was_down || (is_known(port->state) && !port_has_link(port)))
         record->unsteady_at = now;
@@ -64,6 +69,15 @@ static void observe_peer(struct history *history, struct port_record *record, co
     text_copy(record->peer, sizeof(record->peer), peer);
 }
 
+/* Only a subnet manager gives a LID, and a port keeps it until its adapter is reset. */
+bool port_polls_with_lid(const struct port_facts *port)
+{
+    bool seeks_link = port->physical_state == PHYSICAL_POLLING || port->physical_state == PHYSICAL_TRAINING ||
+                      port->physical_state == PHYSICAL_RECOVERING;
+
+    return seeks_link && !port_has_link(port) && find_fact(&port->evidence, hca_port_lid).sample;
+}
+
 /* A boot may bring up ports that it then turns off, but only InfiniBand's physical state tells so. */
 static void observe_use(struct history *history, struct port_record *record, const struct port_facts *port,
                         bool settled)
@@ -72,6 +86,8 @@ static void observe_use(struct history *history, struct port_record *record, con
         return;
     if (port_is_active(port)) {
         history_set(history, &record->retired, false);
+        history_set(history, settled ? &record->was_active : &record->active_in_grace, true);
+    } else if (port_polls_with_lid(port) && !record->retired) {
         history_set(history, settled ? &record->was_active : &record->active_in_grace, true);
     } else if (record->active_in_grace && port->layer == LAYER_INFINIBAND &&
                port->physical_state == PHYSICAL_DISABLED) {
@@ -89,4 +105,8 @@ void observe_port(struct history *history, struct port_record *record, const str
     observe_link(history, record, port, now);
     observe_peer(history, record, port);
     observe_use(history, record, port, settled);
+    if (port->rate > record->fastest_rate) {
+        record->fastest_rate = port->rate;
+        history_changed(history, SAVE_SOON);
+    }
 }

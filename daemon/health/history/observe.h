@@ -6,3 +6,6 @@
 /* `settled` is false during the device's grace period. Seeing the same facts twice adds nothing. */
 void observe_port(struct history *history, struct port_record *record, const struct port_facts *port, instant now,
                   bool settled);
+
+/* Whether an InfiniBand port shows that it has been active since the boot, and has lost its link. */
+bool port_polls_with_lid(const struct port_facts *port);
