@@ -30,6 +30,9 @@ static int find_interface(struct collection *c, struct port *port, struct interf
     *ret = interfaces.items[c->item];
     if (interface_read_signs(&c->host->sys, ret->name, ret_signs) < 0)
         *ret_signs = (struct interface_signs){0};
+    /* When a module is pulled, the interface's state lags the port's by up to a second. */
+    if (c->polled && c->polled->status_round != 0 && c->polled->status.state == PORT_DOWN)
+        ret_signs->is_up = false;
     return 0;
 }
 

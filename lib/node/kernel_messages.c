@@ -42,6 +42,7 @@ static const struct known_line {
     {"mlx5_core", KERNEL_PCIE_ERROR, "PCI slot is unavailable"},
     /* mlx5/core/cmd.c, main.c and en_main.c */
     {"mlx5_core", KERNEL_COMMAND_TIMEOUT, "*(0x*) *timeout. Will cause a leak of a command resource"},
+    {"mlx5_core", KERNEL_COMMAND_TIMEOUT, "*(0x*) canceled on out of queue timeout."},
     {"mlx5_core", KERNEL_START_FAILED, "Firmware over * MS in * state, aborting"},
     {"mlx5_core", KERNEL_START_FAILED, "mlx5_init_one failed with error code *"},
     {"mlx5_core", KERNEL_TRANSMIT_TIMEOUT, "TX timeout detected"},

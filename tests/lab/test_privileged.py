@@ -1,31 +1,28 @@
 """Modules, VPD and the kernel log through hca_exporter_umad, for an exporter that has no privilege."""
 
+import contextlib
 import errno
 import re
-import shutil
+import socket
+import struct
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
 
 import simfw
 from simfw import Module, State, run
-from support.exporter import BINARY, Daemon, dump
+from support.exporter import Daemon, dump
 from support.umad import Program, Query, Reading, exchange, reading
 
-NOBODY = 65534
 MCIA = 0x805, 0x9014
 MESSAGES = "hca_device_kernel_messages_total"
 
 
-@pytest.fixture(scope="module")
-def as_nobody():
-    """Options for dump() and Daemon, with a copy of the binary that this user can reach."""
+@pytest.fixture(autouse=True)
+def restrict_the_log():
     Path("/proc/sys/kernel/dmesg_restrict").write_text("1")
-    with tempfile.TemporaryDirectory() as folder:
-        shutil.chown(folder, NOBODY)
-        yield {"binary": Path(shutil.copy(BINARY, folder)), "user": NOBODY,
-               "env": {"STATE_DIRECTORY": folder, "RUNTIME_DIRECTORY": folder}}
 
 
 def started(program):
@@ -91,6 +88,33 @@ def test_without_the_program_each_reading_is_dropped_and_said_so_once(as_nobody)
     assert not any(value for _, value in metrics.series("hca_collector_errors_total"))
 
 
+def test_an_older_program_is_done_without_until_it_is_replaced(as_nobody):
+    def refuse_as_version_0_1(listener):
+        with contextlib.suppress(OSError):
+            while True:
+                with listener.accept()[0] as connection:
+                    connection.recv(100)
+                    connection.send(struct.pack("i192x", -errno.EBADMSG))
+
+    simfw.load(ethernet=1)
+    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        path = Path(folder, "socket")
+        listener.bind(str(path))
+        listener.listen()
+        for place in path, path.parent:
+            place.chmod(0o777)
+        threading.Thread(target=refuse_as_version_0_1, args=[listener], daemon=True).start()
+        with Daemon(f"--umad.socket={path}", **as_nobody) as daemon, Program(user="nobody") as program:
+            daemon.until(lambda metrics: "modules are not read" in daemon.log)
+            metrics = daemon.after_polls(3, "kernel_log")
+            assert not any(value for _, value in metrics.series("hca_collector_errors_total"))
+            assert len(re.findall("the kernel log is not read.*older version", daemon.log)) == 1
+            listener.shutdown(socket.SHUT_RDWR)
+            path.unlink()
+            path.symlink_to(program.path)
+            daemon.until(lambda metrics: metrics.series(MESSAGES))
+
+
 def test_it_tells_the_mark_in_vpd():
     plain, manager = simfw.load()[0], simfw.Device(1).plug(vpd="MLX:MN=MLNX:MODL=C7010Z:SMDL=SW_MNG")
     with Program() as program:
@@ -112,11 +136,11 @@ def test_no_restart_invents_a_line_and_nothing_else_in_the_log_is_served(as_nobo
     log_a_line()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)
-        socket = Path(folder, "socket")
-        with Daemon(f"--umad.socket={socket}", **as_nobody) as daemon:
+        path = Path(folder, "socket")
+        with Daemon(f"--umad.socket={path}", **as_nobody) as daemon:
             for total in 2, 4:
                 with Program(user="nobody") as program:
-                    socket.symlink_to(program.path)
+                    path.symlink_to(program.path)
                     assert counted(daemon.until(lambda metrics: counted(metrics) is not None)) == total - 2
                     Path("/dev/kmsg").write_text(f"<3>mlx5_core {device.address}: Fatal error 1 detected, a secret\n")
                     log_a_line(2)
@@ -124,5 +148,5 @@ def test_no_restart_invents_a_line_and_nothing_else_in_the_log_is_served(as_nobo
                     metrics = daemon.after_polls(2, "kernel_log")
                     assert sum(metrics.by("kind", MESSAGES, device=device.name).values()) == total
                     assert all(b"a secret" not in daemon.get(path).body for path in ("/", "/health", "/metrics"))
-                socket.unlink()
+                path.unlink()
                 daemon.until(lambda metrics: counted(metrics) is None)
