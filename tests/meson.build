@@ -14,6 +14,7 @@ unit_tests = [
   'error_checks',
   'ethtool',
   'exposition',
+  'firmware_health',
   'headers',
   'history',
   'kernel_log',

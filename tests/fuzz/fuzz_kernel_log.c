@@ -17,7 +17,7 @@ static void follow(const struct kernel_log *log, struct kernel_totals *totals)
     REQUIRE(kernel_totals_take(totals, &news) >= 0);
 }
 
-/* The input is records, each ended by a NUL. It also stands for a reply of the umad program's. */
+/* The input is records, each ended by a bar. It also stands for a reply of the umad program's. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static bool has_sysfs;
@@ -33,6 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t at = 0; at < size; records++) {
         AUTO_FREE char *record = as_text(data + at, size - at);
 
+        record[strcspn(record, "|")] = '\0';
         at += strlen(record) + 1;
         follow(&log, &totals);
         kernel_log_take(&log, &made_up_sysfs, record, records);
