@@ -9,7 +9,7 @@ bool is_pci_address(const char *name)
 {
 #define HEX "[0-9a-f]"
     /* A domain has four digits or more. */
-    return fnmatch("*" HEX HEX HEX HEX ":" HEX HEX ":" HEX HEX ".[0-7]", name, 0) == 0;
+    return fnmatch("*" HEX HEX HEX HEX ":" HEX HEX ":" HEX HEX ".[0-7]", name, FNM_PATHNAME) == 0;
 }
 
 bool pci_same_card(const char *a, const char *b)

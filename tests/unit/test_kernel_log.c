@@ -76,6 +76,7 @@ START_TEST(harmless_foreign_and_forged_lines_are_dropped)
 
     FOREACH (other, others)
         ck_assert_msg(kernel_message_parse(record_of(1, 1, ADAPTER, *other), &message) == 0, "%s", *other);
+    ck_assert_int_eq(kernel_message_parse(record_of(1, 1, "./" ADAPTER, CRASH), &message), 0);
     ck_assert_int_eq(kernel_message_parse(by_a_program, &message), 0);
     ck_assert_int_eq(kernel_message_parse(within_the_message, &message), 0);
 
