@@ -5,6 +5,7 @@
 
 #include "daemon/config/selector.h"
 #include "lib/rdma/hardware.h"
+#include "lib/rdma/pkey.h"
 #include "lib/rdma/port_state.h"
 #include "lib/util/flag.h"
 #include "lib/util/text.h"
@@ -78,6 +79,30 @@ const char *value_lanes(const char *text, void *target)
             return NULL;
         }
     return "1, 2, 4, 8 or 12";
+}
+
+const char *value_mtu(const char *text, void *target)
+{
+    char *end;
+    unsigned long number = strtoul(text, &end, 10), unit = strcasecmp(end, "k") == 0 ? 1024 : 1;
+
+    for (uint64_t mtu = 256; mtu <= 4096 && (!*end || unit > 1); mtu *= 2)
+        if (mtu >= unit && number == mtu / unit) {
+            *(uint64_t *)target = mtu;
+            return NULL;
+        }
+    return "256, 512, 1024, 2048 or 4096 (RDMA's MTU, not the interface's; 9000 gives 4096)";
+}
+
+/* Tools print keys in hexadecimal, some without the 0x, so a bare number could be either. */
+const char *value_pkey(const char *text, void *target)
+{
+    uint64_t key;
+
+    if (strncasecmp(text, "0x", 2) != 0 || text_to_u64(text, &key) < 0 || key > UINT16_MAX || !(key & PKEY_PARTITION))
+        return "one P_Key with its 0x, such as 0x8012";
+    *(uint64_t *)target = key;
+    return NULL;
 }
 
 const char *value_port(const char *text, void *target)
@@ -157,6 +182,16 @@ const char *value_pattern(const char *text, void *target)
         return "one name or shell pattern, with * ? or [0-7] and no spaces or commas";
     if (has_long_range(text))
         return "ranges of single digits, such as mlx5_[0-9] and then mlx5_1[0-1]";
+    return flag_text(text, target);
+}
+
+/* A switch's name may have spaces and punctuation. */
+const char *value_peer(const char *text, void *target)
+{
+    if (!*text || *text == '^' || strpbrk(text, "|$") || strlen(text) > LONGEST_PATTERN)
+        return "a switch's name or a shell pattern, such as leaf-01 or 'leaf-r3-* port 6'";
+    if (has_long_range(text))
+        return "ranges of single digits, such as leaf-0[1-8]";
     return flag_text(text, target);
 }
 

@@ -14,6 +14,9 @@ const char *value_degrees(const char *text, void *target);    /* double */
 const char *value_rate(const char *text, void *target);       /* double */
 const char *value_speed(const char *text, void *target);      /* enum link_speed */
 const char *value_lanes(const char *text, void *target);      /* uint64_t */
+const char *value_mtu(const char *text, void *target);        /* uint64_t */
+const char *value_pkey(const char *text, void *target);       /* uint64_t */
+const char *value_peer(const char *text, void *target);       /* const char * */
 const char *value_port(const char *text, void *target);       /* int */
 const char *value_link_layer(const char *text, void *target); /* enum link_layer */
 const char *value_role(const char *text, void *target);       /* enum role */

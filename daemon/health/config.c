@@ -84,14 +84,19 @@ static int read_expectation(struct document *document, const struct item *item, 
         {"rate", offsetof(struct expectation, rate), value_rate},
         {"speed", offsetof(struct expectation, speed), value_speed},
         {"lanes", offsetof(struct expectation, lanes), value_lanes},
+        {"peer", offsetof(struct expectation, peer), value_peer},
+        {"mtu", offsetof(struct expectation, mtu), value_mtu},
+        {"pkey", offsetof(struct expectation, pkey), value_pkey},
         {0},
     };
     struct expectation *rule = target;
 
     *rule = (struct expectation){.selector.port = NO_PORT, .role = ROLES, .speed = SPEED_UNKNOWN};
     int r = document_read_map(document, item, fields, rule);
-    if (r == 0 && rule->use == USE_AS_SEEN && rule->rate == 0 && rule->speed == SPEED_UNKNOWN && !rule->lanes)
-        return document_fail(document, item, "this entry expects nothing; add state, rate, speed or lanes");
+    if (r == 0 && rule->use == USE_AS_SEEN && rule->rate == 0 && rule->speed == SPEED_UNKNOWN && !rule->lanes &&
+        !rule->peer && !rule->mtu && !rule->pkey)
+        return document_fail(document, item,
+                             "this entry expects nothing; add state, rate, speed, lanes, peer, mtu or pkey");
     return r < 0 ? r : finish_selector(document, item, &rule->selector);
 }
 

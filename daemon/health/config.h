@@ -18,7 +18,9 @@ struct expectation {
     enum port_use use;
     double rate; /* bytes per second */
     enum link_speed speed;
-    uint64_t lanes;
+    uint64_t lanes, mtu;
+    uint64_t pkey;    /* with its top bit, a full membership */
+    const char *peer; /* a pattern */
 };
 
 struct patterns {

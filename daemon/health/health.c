@@ -45,6 +45,9 @@ static struct expectation expectation_for(const struct subject *s)
         all.rate = rule->rate > 0 ? rule->rate : all.rate;
         all.speed = rule->speed != SPEED_UNKNOWN ? rule->speed : all.speed;
         all.lanes = rule->lanes ? rule->lanes : all.lanes;
+        all.peer = rule->peer ? rule->peer : all.peer;
+        all.mtu = rule->mtu ? rule->mtu : all.mtu;
+        all.pkey = rule->pkey ? rule->pkey : all.pkey;
     }
     if (s->record->is_management && !is_named)
         all.use = USE_UNUSED;

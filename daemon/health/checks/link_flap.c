@@ -1,11 +1,12 @@
 /* Links that drop and come back. */
+#include "daemon/health/checks/cabling.h"
 #include "daemon/health/debouncer.h"
 
 #define MAX_FLAPS 32
 /* A link may bounce while firmware and the driver set it up, but not for long. */
 #define DROPS_OF_A_START 3
 
-USES_FAMILIES(hca_port_state, hca_port_link_downed_total, hca_port_carrier_losses_total,
+USES_FAMILIES(fact_port_survey_awaited, hca_port_state, hca_port_link_downed_total, hca_port_carrier_losses_total,
               hca_port_ethernet_link_downs_total);
 
 struct settings {
@@ -145,7 +146,12 @@ static enum fate decide(const struct subject *s, const struct state *state, size
     /* What a device did while it was being unloaded, or moved to a pod, is no flap. */
     if ((s->record->is_new && flap->at < s->now) || s->past->is_lent)
         return SPURIOUS;
-    if (!is_seen_back || !has_outlasted_hold(s, flap->at))
+    /* Nor is a cable that someone moved, or a switch that was replaced. The switch is asked soon after the last drop.
+     */
+    if (peer_has_changed_since(s, flap->at))
+        return SPURIOUS;
+    if (!is_seen_back || !has_outlasted_hold(s, flap->at) ||
+        (place + 1 == count_flaps(state) && fact_of(s, fact_port_survey_awaited).sample))
         return UNDECIDED;
     if (!is_known(fact_of(s, hca_port_ethernet_link_downs_total).value) || state->physical_rose_at >= flap->at)
         return GENUINE;

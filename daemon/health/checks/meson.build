@@ -7,10 +7,12 @@ check_names = [
   'verbs_access',
   'link_speed',
   'link_width',
+  'cabling', # tells the next of a cable that moved
   'link_flap',
   'link_errors',
   'counter_saturated',
   'bond_members',
+  'port_settings',
   'pause_storm',
   'pcie_link',
   'pcie_errors',
