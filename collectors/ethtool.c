@@ -73,6 +73,7 @@ static const struct family families[] = {
 
 SHARE_FAMILY(hca_port_pause_received_seconds_total, PAUSE_TIME_IN);
 SHARE_FAMILY(hca_port_pause_transmitted_seconds_total, PAUSE_TIME_OUT);
+SHARE_FAMILY(hca_port_pause_storm_errors_total, PAUSE_STORM_ERRORS);
 SHARE_FAMILY(hca_port_ethernet_link_downs_total, LINK_DOWNS);
 SHARE_FAMILY(hca_port_ethernet_crc_errors_total, CRC_ERRORS);
 SHARE_FAMILY(hca_port_ethernet_symbol_errors_total, PCS_SYMBOL_ERRORS);

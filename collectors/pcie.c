@@ -12,6 +12,7 @@ enum {
     PATH_MAX_RATE,
     DEGRADED,
     ERRORS,
+    SERIOUS_ERRORS,
     UPSTREAM_ERRORS,
     VIRTUAL_FUNCTION
 };
@@ -31,6 +32,7 @@ static const struct family families[] = {
     [DEGRADED] = {PER_DEVICE, FACT, "pcie_degraded_link", NULL, {"lower", "upper", "now", "best"}},
     [ERRORS] =
         {PER_DEVICE, COUNTER, "hca_pcie_errors_total", "PCIe errors that the adapter reported by AER.", {"severity"}},
+    [SERIOUS_ERRORS] = {PER_DEVICE, FACT, "pcie_serious_errors"},
     [UPSTREAM_ERRORS] = {PER_DEVICE,
                          COUNTER,
                          "hca_pcie_upstream_errors_total",
@@ -49,6 +51,7 @@ SHARE_FAMILY(hca_pcie_path_rate_bytes_per_second, PATH_RATE);
 SHARE_FAMILY(hca_pcie_path_max_rate_bytes_per_second, PATH_MAX_RATE);
 SHARE_FAMILY(hca_pcie_errors_total, ERRORS);
 SHARE_FAMILY(hca_pcie_upstream_errors_total, UPSTREAM_ERRORS);
+SHARE_FAMILY(fact_pcie_serious_errors, SERIOUS_ERRORS);
 SHARE_FAMILY(fact_pcie_degraded_link, DEGRADED);
 
 static const char *const severities[PCIE_SEVERITIES] = {
@@ -96,9 +99,14 @@ static void collect_links(struct collection *c)
 
 static void collect_errors(struct collection *c)
 {
-    for (enum pcie_severity severity = 0; has_own_link(c->device) && severity < PCIE_SEVERITIES; severity++) {
+    uint64_t count = 0;
+
+    if (!has_own_link(c->device))
+        return;
+    if (got_optional(c, pcie_read_serious_errors(c->device, &count), "the AER counts"))
+        emit(c, &families[SERIOUS_ERRORS], COUNT(count), NULL);
+    for (enum pcie_severity severity = 0; severity < PCIE_SEVERITIES; severity++) {
         const char *const *labels = LABELS(severities[severity]);
-        uint64_t count = 0;
 
         if (got_optional(c, pcie_read_errors(c->device, severity, &count), "the AER counts"))
             emit_keyed(c, &families[ERRORS], (int)severity, COUNT(count), labels);

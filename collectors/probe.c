@@ -27,6 +27,7 @@ static const struct family families[] = {
                "Payload that the probe moved, which the port's traffic counters may include in each direction."},
 };
 
+SHARE_FAMILY(hca_probe_success, SUCCESS);
 SHARE_FAMILY(hca_probe_bandwidth_bytes_per_second, BANDWIDTH);
 SHARE_FAMILY(hca_probe_ceiling_bytes_per_second, CEILING);
 SHARE_FAMILY(hca_probe_timestamp_seconds, TIMESTAMP);

@@ -12,16 +12,19 @@ grace: 5m
 
 # The daemon remembers which adapters and ports it has seen. A diskless node forgets at each boot, so say it here.
 expect:
-  # At least this many RDMA devices, and active ports. Virtual functions do not count.
+  # At least this many RDMA devices, and active ports. Virtual and management functions do not count.
   #devices: 8
   #active_ports: 8
 
-  # Each entry chooses ports by device (a name, a shell pattern or a PCI address), port and link_layer, and says
-  # their state (active or unused), least rate, least speed or least lanes. Later entries override earlier ones.
+  # Each entry chooses ports by device (a name, a shell pattern or a PCI address), port, link_layer, role and board_id,
+  # and says their state (active or unused), least rate, least speed or least lanes. Later entries override earlier ones.
   ports:
     #- link_layer: InfiniBand
     #  rate: 400G
     #  lanes: 4
+    #- role: fabric
+    #  board_id: MT_0000000838
+    #  speed: NDR
     #- device: mlx5_[0-7]
     #  state: active
     #- device: "0000:3b:00.1"

@@ -21,6 +21,7 @@ unit_tests = [
   'mad',
   'mlx4',
   'nldev',
+  'node_checks',
   'ofed',
   'pace',
   'pcie',

@@ -156,6 +156,8 @@ int pcie_read_links(const struct device *device, struct pcie_links *ret)
     return 0;
 }
 
+#define LONGEST_AER_FILE 65536
+
 static const struct {
     const char *file, *total, *root_file;
 } error_files[PCIE_SEVERITIES] = {
@@ -167,7 +169,7 @@ static const struct {
 static int read_own_errors(const struct tree *sys, const char *function, enum pcie_severity severity, uint64_t *ret)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
-    int r = tree_read_file(sys, &text, 65536, "%s/%s", function, error_files[severity].file);
+    int r = tree_read_file(sys, &text, LONGEST_AER_FILE, "%s/%s", function, error_files[severity].file);
 
     /* One report can set several of the lines above the total. */
     return r < 0 ? r : table_find_number(buffer_text(&text), error_files[severity].total, ret);
@@ -179,6 +181,22 @@ int pcie_read_errors(const struct device *device, enum pcie_severity severity, u
 
     snprintf(path, sizeof(path), "%s/device", device->home.path);
     return read_own_errors(&device->host->sys, path, severity, ret);
+}
+
+int pcie_read_serious_errors(const struct device *device, uint64_t *ret)
+{
+    CLEANUP(buffer_done) struct buffer text = {0};
+    uint64_t total = 0, unsupported = 0;
+    int r = tree_read_file(&device->host->sys, &text, LONGEST_AER_FILE, "%s/device/%s", device->home.path,
+                           error_files[PCIE_NONFATAL].file);
+
+    if (r < 0)
+        return r;
+    if (table_find_number(buffer_text(&text), error_files[PCIE_NONFATAL].total, &total) < 0 ||
+        table_find_number(buffer_text(&text), "UnsupReq", &unsupported) < 0)
+        return -EOPNOTSUPP;
+    *ret = total - MIN(unsupported, total);
+    return 0;
 }
 
 /* Whether all that lies below a bridge are the card with that function, and its virtual functions. */

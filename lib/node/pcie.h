@@ -52,8 +52,10 @@ int pcie_read_links(const struct device *device, struct pcie_links *ret);
 
 /* The AER total of the adapter's function. It comes from the kernel's memory. */
 int pcie_read_errors(const struct device *device, enum pcie_severity severity, uint64_t *ret);
+/* The nonfatal errors that were not unsupported requests, which loading a driver can cause. */
+int pcie_read_serious_errors(const struct device *device, uint64_t *ret);
 /*
- * The same for the port above it, the other end of its link. The kernel counts an adapter's fatal errors only at the
- * root port, whose total is taken if nothing else lies below it.
+ * The total for the port above the adapter, the other end of its link. The kernel counts an adapter's fatal errors only
+ * at the root port, whose total is taken if nothing else lies below it.
  */
 int pcie_read_upstream_errors(const struct device *device, enum pcie_severity severity, uint64_t *ret);

@@ -208,6 +208,52 @@ START_TEST(a_list_of_uverbs_nodes_that_is_older_than_a_name_blames_nobody)
     ASSERT_ONLY("verbs_access", "lost:1", STATUS_CRITICAL);
 }
 
+START_TEST(a_nonfatal_pcie_error_counts_though_the_device_is_made_anew)
+{
+    struct part *first = prepare("");
+
+    LABELLED(first, "hca_pcie_errors_total", "severity", "fatal") = 0;
+    VALUE(first, "pcie_serious_errors") = 0;
+    reboot(MINUTE);
+    VALUE(first, "pcie_serious_errors")++;
+    ASSERT_QUIET(HOUR);
+    /* An unsupported request, as the driver is loaded again. */
+    name_device(first, "mlx5_0");
+    LABELLED(first, "hca_pcie_errors_total", "severity", "nonfatal")++;
+    ASSERT_QUIET(HOUR);
+
+    name_device(first, "mlx5_0");
+    VALUE(first, "pcie_serious_errors")++;
+    run(STEP);
+    ASSERT_ONLY("pcie_errors", "mlx5_0", STATUS_CRITICAL);
+}
+
+START_TEST(a_probe_that_fails_twice_running_warns)
+{
+    struct part *first = begin("");
+
+    VALUE(first, "hca_probe_success") = 0;
+    VALUE(first, "hca_probe_timestamp_seconds") = 1;
+    ASSERT_QUIET(HOUR);
+    VALUE(first, "hca_probe_timestamp_seconds")++;
+    run(STEP);
+    ASSERT_ONLY("loopback_bandwidth", "mlx5_0:1", STATUS_WARNING);
+    ASSERT_SAYS("hca_exporter probe mlx5_0:1");
+}
+
+START_TEST(an_adapter_that_gave_up_pausing_warns)
+{
+    struct part *first = prepare("");
+
+    make_ethernet(first);
+    LABELLED(first, "hca_port_pause_transmitted_seconds_total", "priority", "3") = 0;
+    VALUE(first, "hca_port_pause_storm_errors_total") = 4;
+    restart();
+    ASSERT_QUIET(HOUR);
+    VALUE(first, "hca_port_pause_storm_errors_total")++;
+    ck_assert_int_eq(run(2 * MINUTE), STATUS_WARNING);
+}
+
 static struct opinion given(const struct device_facts *device, UNUSED const struct port_facts *port, const void *votes)
 {
     return NUMBER_OPINION(((const double *)votes)[device->name[0] - 'a']);
@@ -239,7 +285,9 @@ START_TEST(a_majority_is_clear_exactly_when_over_two_thirds_agree)
     }
 }
 
-SUITE("node checks", a_link_at_half_its_best_is_a_finding_only_if_the_card_can_do_more,
+SUITE("node checks", a_nonfatal_pcie_error_counts_though_the_device_is_made_anew,
+      a_probe_that_fails_twice_running_warns, an_adapter_that_gave_up_pausing_warns,
+      a_link_at_half_its_best_is_a_finding_only_if_the_card_can_do_more,
       a_card_that_was_seen_faster_is_held_to_that_but_its_replacement_is_not,
       a_link_limited_on_purpose_may_be_slower_than_its_likes,
       a_lid_is_evidence_that_outlasts_the_boot_and_yields_to_retire,

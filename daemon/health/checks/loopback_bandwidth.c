@@ -1,7 +1,8 @@
 /* Whether the probe moves what the link and the slot allow. */
 #include "daemon/health/subject.h"
 
-USES_FAMILIES(hca_probe_bandwidth_bytes_per_second, hca_probe_ceiling_bytes_per_second, hca_probe_timestamp_seconds);
+USES_FAMILIES(hca_probe_bandwidth_bytes_per_second, hca_probe_ceiling_bytes_per_second, hca_probe_timestamp_seconds,
+              hca_probe_success);
 
 struct settings {
     double warning;
@@ -26,9 +27,10 @@ static void judge_port(const struct subject *s)
     double bandwidth = fact_of(s, hca_probe_bandwidth_bytes_per_second).value;
     double ceiling = fact_of(s, hca_probe_ceiling_bytes_per_second).value;
     struct fact time = fact_of(s, hca_probe_timestamp_seconds);
-    bool is_slow = bandwidth < limits->warning * ceiling;
+    bool has_failed = fact_of(s, hca_probe_success).value == 0;
+    bool is_slow = has_failed || bandwidth < limits->warning * ceiling;
 
-    if (!is_known(bandwidth) || !is_known(ceiling) || !time.sample)
+    if (!time.sample || (!has_failed && !(is_known(bandwidth) && is_known(ceiling))))
         return;
     if (time.value != state->probe_time) {
         double runs = is_slow ? state->slow_runs + !is_excused(s, time.read_at) : 0;
@@ -36,7 +38,10 @@ static void judge_port(const struct subject *s)
         save_state(s, runs != state->slow_runs ? SAVE_NOW : SAVE_NOTHING);
         *state = (struct state){time.value, runs};
     }
-    if (is_slow && state->slow_runs >= (double)limits->runs)
+    if (has_failed && state->slow_runs >= (double)limits->runs)
+        fault(s, "could not move data in loopback, and has failed or been slow %.0f time%s running. To see why, %s.",
+              state->slow_runs, plural(state->slow_runs), command_words(s, "probe").text);
+    else if (is_slow && state->slow_runs >= (double)limits->runs)
         fault(s,
               "moved %s in loopback; its link and PCIe slot allow %s, and it has been under %g%% of that %.0f time%s "
               "running. Check the PCIe link, IOMMU and ACS settings, and memory bandwidth.",
@@ -56,7 +61,8 @@ static void forget(void *data, struct names *forgotten)
 
 const struct check loopback_bandwidth_check = {
     .name = "loopback_bandwidth",
-    .finds = "The probe, if enabled, under 85% of the lesser of the link's and PCIe's usable rate, twice running",
+    .finds =
+        "The probe, if enabled, failing or under 85% of the lesser of the link's and PCIe's usable rate, twice running",
     .advice = "Check the PCIe link, IOMMU and ACS",
     .severity = STATUS_WARNING,
     .wait = WAIT_NONE,

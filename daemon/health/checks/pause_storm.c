@@ -7,7 +7,8 @@
 /* Readings come a little early or late, and one that just misses the window's end should not double it. */
 #define NEARLY 0.9
 
-USES_FAMILIES(hca_port_pause_received_seconds_total, hca_port_pause_transmitted_seconds_total);
+USES_FAMILIES(hca_port_pause_received_seconds_total, hca_port_pause_transmitted_seconds_total,
+              hca_port_pause_storm_errors_total);
 
 enum { RECEIVED, SENT, DIRECTIONS };
 
@@ -24,6 +25,9 @@ struct state {
     bool is_measured;
     double share;
     int direction, slot;
+    /* Times that the adapter stopped pausing, because the host took nothing for too long. */
+    struct trail storms;
+    double new_storms;
 };
 
 static const struct check_key keys[] = {
@@ -42,6 +46,7 @@ static void end_window(const struct subject *s, struct state *state, instant rea
     double seconds = (double)(read_at - state->began) / SECOND;
 
     state->is_measured = state->began != 0;
+    state->new_storms = follow(s, &state->storms, fact_of(s, hca_port_pause_storm_errors_total));
     state->share = 0;
     for (int direction = 0; direction < DIRECTIONS; direction++)
         EACH_FACT_OF (paused, s, family_of(direction)) {
@@ -95,6 +100,9 @@ static void judge_port(const struct subject *s)
 
     if (!state->is_measured)
         cannot_make(s, "its first window has not passed yet");
+    else if (state->new_storms > 0)
+        fault(s, "paused its switch for so long that it gave up, and dropped lossless traffic. "
+                 "This node is not taking in its traffic: check its PCIe link and memory load.");
     else if (state->share > limits->warning)
         blame(s, state, limits->warning);
     else
@@ -108,7 +116,8 @@ static void forget(void *data, UNUSED struct names *forgotten)
 
 const struct check pause_storm_check = {
     .name = "pause_storm",
-    .finds = "One priority, or the whole link, paused in either direction for more than half of a minute",
+    .finds = "One priority, or the whole link, paused in either direction for more than half of a minute. An adapter "
+             "that gave up pausing its switch",
     .advice = "Paused by the switch: look in the fabric. Pausing it: check PCIe and memory load",
     .severity = STATUS_WARNING,
     .judge_port = judge_port,

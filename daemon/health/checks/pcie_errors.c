@@ -2,7 +2,7 @@
 #include "daemon/health/kernel_lines.h"
 #include "lib/node/pcie.h"
 
-USES_FAMILIES(hca_pcie_errors_total, hca_pcie_upstream_errors_total);
+USES_FAMILIES(hca_pcie_errors_total, hca_pcie_upstream_errors_total, fact_pcie_serious_errors);
 
 struct settings {
     usec_t window;
@@ -11,19 +11,18 @@ struct settings {
 struct state {
     instant error_at;
     struct trail nonfatal;
-    /* No trails, which a new device would reset: recovering from a fatal error is a reason for the device to be new. */
-    double fatal, upstream_fatal;
-    instant fatal_read_at, upstream_read_at;
+    /* No trails, which a new device would reset: mlx5 recovers from any of these by making its device anew. */
+    double fatal, upstream_fatal, serious;
+    instant fatal_read_at, upstream_read_at, serious_read_at;
+    bool was_settled; /* at the last reading of serious errors */
 };
 
 static const struct saved saved[] = {
-    SAVE_TIME(struct state, error_at),
-    SAVE_TRAIL(struct state, nonfatal),
-    SAVE_NUMBER(struct state, fatal),
-    SAVE_TIME(struct state, fatal_read_at),
-    SAVE_NUMBER(struct state, upstream_fatal),
-    SAVE_TIME(struct state, upstream_read_at),
-    {0},
+    SAVE_TIME(struct state, error_at),         SAVE_TRAIL(struct state, nonfatal),
+    SAVE_NUMBER(struct state, fatal),          SAVE_TIME(struct state, fatal_read_at),
+    SAVE_NUMBER(struct state, upstream_fatal), SAVE_TIME(struct state, upstream_read_at),
+    SAVE_NUMBER(struct state, serious),        SAVE_TIME(struct state, serious_read_at),
+    SAVE_FLAG(struct state, was_settled),      {0},
 };
 
 static const struct check_key keys[] = {
@@ -31,7 +30,7 @@ static const struct check_key keys[] = {
     {0},
 };
 
-static double follow_fatal(const struct subject *s, double *total, instant *read_at, struct fact count)
+static double follow_since_boot(const struct subject *s, double *total, instant *read_at, struct fact count)
 {
     /* The kernel's count starts with the boot. */
     struct trail trail = {*total, MAX(*read_at, 0)};
@@ -42,24 +41,38 @@ static double follow_fatal(const struct subject *s, double *total, instant *read
     return rise;
 }
 
+/* The grace period of a device that was made anew does not excuse the error that caused that. */
+static double follow_serious(const struct subject *s, struct state *state)
+{
+    struct fact count = fact_of(s, fact_pcie_serious_errors);
+
+    if (!count.sample || count.read_at == state->serious_read_at)
+        return 0;
+
+    double rise = follow_since_boot(s, &state->serious, &state->serious_read_at, count) * state->was_settled;
+    save_state(s, state->was_settled != s->settled ? SAVE_SOON : SAVE_NOTHING);
+    state->was_settled = s->settled;
+    return rise;
+}
+
 static void judge_device(const struct subject *s)
 {
     struct state *state = s->state;
-    double errors = 0;
+    double errors = follow_serious(s, state);
 
     EACH_FACT_OF (count, s, hca_pcie_errors_total) {
         /* Loading a driver can cause an unsupported request, which is nonfatal. */
         if (count.key == PCIE_NONFATAL)
             errors += follow(s, &state->nonfatal, count) * s->settled;
         if (count.key == PCIE_FATAL) {
-            errors += follow_fatal(s, &state->fatal, &state->fatal_read_at, count);
+            errors += follow_since_boot(s, &state->fatal, &state->fatal_read_at, count);
             pass(s);
         }
     }
     /* The kernel cannot ask an adapter about its fatal error, and so counts that only above it. */
     EACH_FACT_OF (count, s, hca_pcie_upstream_errors_total)
         if (count.key == PCIE_FATAL) {
-            errors += follow_fatal(s, &state->upstream_fatal, &state->upstream_read_at, count);
+            errors += follow_since_boot(s, &state->upstream_fatal, &state->upstream_read_at, count);
             pass(s);
         }
     if (errors > 0)

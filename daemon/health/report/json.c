@@ -104,6 +104,7 @@ static void add_device(struct json_writer *w, json_object *entry, const struct d
     json_add_text(w, entry, "board_id", device->board_id);
     json_add_text(w, entry, "firmware", device->firmware);
     json_add_flag(w, entry, "virtual", device->is_virtual);
+    json_add_text(w, entry, "role", role_names[device->role]);
 
     json_object *ports = json_add(w, entry, "ports", json_object_new_array());
     FOREACH_N (port, device->ports, device->port_count)
