@@ -17,11 +17,16 @@ expect:
   #active_ports: 8
 
   # Each entry chooses ports by device (a name, a shell pattern or a PCI address), port, link_layer, role and board_id,
-  # and says their state (active or unused), least rate, least speed or least lanes. Later entries override earlier ones.
+  # and says their state (active or unused), least rate, least speed, least lanes, peer (a pattern for the
+  # switch), active mtu or pkey. Later entries override earlier ones.
   ports:
     #- link_layer: InfiniBand
     #  rate: 400G
     #  lanes: 4
+    #  mtu: 4096
+    #  pkey: 0x8012
+    #- device: mlx5_0
+    #  peer: "leaf-*-rail0"
     #- role: fabric
     #  board_id: MT_0000000838
     #  speed: NDR

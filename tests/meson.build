@@ -32,6 +32,7 @@ unit_tests = [
   'probe_loopback',
   'rate',
   'readiness',
+  'readiness_checks',
   'statistics',
   'store',
   'survey',
