@@ -32,7 +32,7 @@ static void collect_port(struct collection *c, struct port *port)
 
 /* One reading costs 18 firmware commands. */
 static const struct collector_part parts[] = {
-    {PHY_ROWS(PHY_MODULE_EVENTS, PHY_MODULE_EVENTS), .every = {5 * MINUTE, 5}, .sign = is_needed,
+    {PHY_ROWS(PHY_MODULE_EVENTS, PHY_WORST_LANE), .every = {5 * MINUTE, 5}, .sign = is_needed,
      .collect_port = collect_port},
 };
 

@@ -57,7 +57,6 @@ static void read_bit_errors(struct collection *c, struct port *port)
 
 static void read_last_drop(struct collection *c, struct port *port)
 {
-    const struct register_access *registers = &port->memory.registers;
     struct mad_data data;
     struct drop drop;
     int r = read_register(port, REGISTER_LAST_DROP, &data);
@@ -65,7 +64,7 @@ static void read_last_drop(struct collection *c, struct port *port)
     if (got_register(c, r < 0 ? r : drop_parse(&data, &drop), "the reason for its last drop")) {
         emit(c, &phy_families[PHY_LAST_DROP], COUNT(1), LABELS(drop_cause_names[drop.cause], link_end_names[drop.end]));
         emit_keyed(c, &phy_families[PHY_DROP_REASON], (int)drop.cause, COUNT(1), LABELS(if_known(drop.words)));
-    } else if (r < 0 && c->retry != RETRY_AFTER_QUIET && registers->access == REGISTERS_OPEN) {
+    } else if (r < 0 && c->retry != RETRY_AFTER_QUIET && registers_may_open(port)) {
         emit(c, &phy_families[PHY_DROP_AWAITED], COUNT(1), NULL);
     }
 }
@@ -154,7 +153,7 @@ static void read_retransmissions(struct collection *c, struct port *port)
 /* With the FEC counts that link_errors reads, these make four commands a minute. */
 static const struct collector_part parts[] = {
     {.when = WHILE_LINK_UP, REGISTER_RETRIES, .sign = register_doubts_sign, .collect_port = find_register_access},
-    {PHY_ROWS(PHY_LAST_DROP, PHY_DROP_AWAITED), .when = WHILE_LINK_UP, READS_REGISTER, .collect_port = read_last_drop},
+    {PHY_ROWS(PHY_LAST_DROP, PHY_DROP_AWAITED), .when = ON_LINK_CHANGE, READS_REGISTER, .collect_port = read_last_drop},
     {PHY_ROWS(PHY_LANE_ERRORS, PHY_SYMBOL_ERRORS), ROUTINE(1), READS_REGISTER, .collect_port = read_bit_errors},
     {PHY_ROWS(PHY_DIAGNOSIS, PHY_DIAGNOSIS), ROUTINE(2), READS_REGISTER, .collect_port = read_status},
     {.when = WHILE_LINK_UP, READS_REGISTER, .collect_port = read_bins},

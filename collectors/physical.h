@@ -6,6 +6,7 @@
 #include "lib/phy/diagnosis.h"
 
 enum phy_family {
+    PHY_MODULE_EVENTS,
     PHY_LANE_ERRORS,
     PHY_RAW_RATIO,
     PHY_WORST_LANE,
@@ -22,7 +23,6 @@ enum phy_family {
     PHY_LAST_DROP,
     PHY_DROP_REASON,
     PHY_DROP_AWAITED,
-    PHY_MODULE_EVENTS,
     PHY_FAMILIES,
 };
 

@@ -24,6 +24,11 @@ static bool may_have_registers(struct port *port)
            device->role != ROLE_MANAGEMENT && port_link_layer(port) == LAYER_INFINIBAND && !device_is_subdevice(device);
 }
 
+bool registers_may_open(struct port *port)
+{
+    return port->memory.registers.access != REGISTERS_CLOSED && may_have_registers(port) && mad_suits(port);
+}
+
 static int get_at_own_lid(struct mad_session *session, enum mad_query query, struct mad_data *ret)
 {
     int lid = pma_is_reachable(session->port) ? port_current_lid(session->port) : 0;
@@ -39,6 +44,9 @@ static int try_registers(struct mad_session *session)
 
     if (r == 0)
         r = get_at_own_lid(session, VENDOR_GENERAL_INFO, &data);
+    /* So answers an hca_exporter_umad that is too old to know the query, until an upgrade has restarted it. */
+    if (r == -EBADMSG)
+        return -EACCES;
     if (r == 0)
         r = offers_registers(&data) ? get_at_own_lid(session, REGISTER_BIT_ERRORS, &data) : -EOPNOTSUPP;
     return r < 0 ? r : bit_errors_parse(&data, &(struct bit_errors){0});
@@ -84,7 +92,7 @@ void find_register_access(struct collection *c, struct port *port)
     } else {
         if (r == -EACCES || c->failures > 0)
             registers->access = REGISTERS_CLOSED;
-        retry(c, RETRY_BACKING_OFF);
+        retry(c, r == -EACCES ? RETRY_WHEN_ALLOWED : RETRY_BACKING_OFF);
     }
 }
 
@@ -92,7 +100,7 @@ int read_register(struct port *port, enum mad_query query, struct mad_data *ret)
 {
     struct register_access *registers = &port->memory.registers;
 
-    if (registers->access != REGISTERS_OPEN)
+    if (registers->access != REGISTERS_OPEN || !may_have_registers(port))
         return -ENOLINK;
     /* Each Get that a new key ignores may be a trap, so none follows until access has been tried again. */
     if (registers->silences_when_tried != registers->silences)

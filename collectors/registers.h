@@ -16,6 +16,9 @@ uint64_t register_access_sign(struct collection *c, struct port *port);
 void find_register_access(struct collection *c, struct port *port);
 uint64_t register_doubts_sign(struct collection *c, struct port *port);
 
+/* Whether they can be read once the port is active, as far as is known. */
+bool registers_may_open(struct port *port);
+
 /* Pass the result, or that of parsing the data, to got_register(). */
 int read_register(struct port *port, enum mad_query query, struct mad_data *ret);
 

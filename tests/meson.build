@@ -2,6 +2,7 @@
 unit_tests = [
   'background',
   'backoff',
+  'cable_checks',
   'cadence',
   'combined',
   'config',

@@ -5,12 +5,22 @@ bool report_covers(const struct report *report, const struct family *family)
     return family_is_among(family, report->families, report->family_count);
 }
 
+static bool gives(const struct collector *collector, const struct family *family)
+{
+    FOREACH_N (part, collector->parts, collector->part_count)
+        if (family_is_among(family, part->families, part->family_count))
+            return true;
+    return family_is_among(family, collector->families, collector->family_count);
+}
+
 collector_set collector_of(const struct family *family)
 {
+    collector_set found = 0;
+
     for (size_t i = 0; i < collector_count; i++)
-        if (family_is_among(family, collectors[i]->families, collectors[i]->family_count))
-            return COLLECTOR_BIT(i);
-    return 0;
+        if (gives(collectors[i], family))
+            found |= COLLECTOR_BIT(i);
+    return found;
 }
 
 /* A collector may emit another's family, so every span is searched. */

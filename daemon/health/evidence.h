@@ -66,5 +66,5 @@ enum freshness {
 enum freshness evidence_freshness(const struct evidence *evidence, const struct family *family);
 
 bool report_covers(const struct report *report, const struct family *family);
-/* The collector whose table has the family, as a set of one. */
+/* The collector whose table has the family, and any other with a part that reads it. */
 collector_set collector_of(const struct family *family);

@@ -20,10 +20,12 @@ enum link_end { END_UNKNOWN, END_LOCAL, END_REMOTE, LINK_ENDS };
 /* For labels. That of END_UNKNOWN is NULL. */
 extern const char *const drop_cause_names[DROP_CAUSES], *const link_end_names[LINK_ENDS];
 
+#define DROP_WORDS_SIZE 100
+
 struct drop {
     enum drop_cause cause;
-    enum link_end end; /* at which it happened */
-    char words[100];   /* a clause, such as "the other end was reset"; empty if the cause is unknown */
+    enum link_end end;           /* at which it happened */
+    char words[DROP_WORDS_SIZE]; /* a clause, such as "the other end was reset"; empty if the cause is unknown */
 };
 
 /* From REGISTER_LAST_DROP. -EBADMSG if it makes no sense, and -ENODATA if the link has never dropped. */

@@ -10,7 +10,7 @@ import pytest
 import simfw
 from phy_tools import LANES, assert_only_read, mstlink
 from simfw import Module, State, Width, run
-from support.exporter import Daemon, dump
+from support.exporter import Daemon, dump, wait_for
 from support.umad import Program
 
 RAW = "hca_port_raw_lane_errors_total"
@@ -20,6 +20,7 @@ CORRECTED = "hca_port_fec_corrected_blocks_total"
 LIGHT = "hca_port_module_receive_power_watts"
 DIAGNOSIS = "hca_port_diagnosis_info"
 REED_SOLOMON = {"fec_counters": 1, "fec_mode": 2}
+QUERY_Q_COUNTER = (0x773, 0)  # a command that each poll makes once
 
 
 def numbers(text):
@@ -117,6 +118,14 @@ def test_a_refusal_costs_one_try_whatever_the_link_does(refusal, gets):
         assert daemon.log.count("does not tell of its physical layer") == 1
 
 
+def test_a_key_that_is_turned_on_later_is_not_tried_for_each_register():
+    with simfw.loaded(fec_bin0=1) as [device], Daemon() as daemon:
+        daemon.until(lambda metrics: metrics.series(LIGHT))
+        device.set(vendor_key=1)
+        daemon.until(lambda metrics: "want of a vendor key" in daemon.log and not metrics.series(LIGHT))
+        assert not daemon.after_polls(3).series(RAW) and device.get("traps") == 3
+
+
 def test_one_refused_register_costs_only_its_own_series():
     with simfw.loaded(refused_register=0x5002, fec_bin0=1):
         metrics = dump()
@@ -167,3 +176,17 @@ def test_an_ethernet_port_has_the_same_metrics_and_says_why_it_has_no_link():
             device.set(state=State.ACTIVE)
             daemon.until(lambda m: not m.series(DIAGNOSIS))
         assert device.get("vendor_mads") == 0
+
+
+def test_a_steady_port_gets_four_register_queries_in_twelve_polls():
+    with simfw.loaded(fec_bin0=1, plr_received=1, fec_corrected_blocks=1, **REED_SOLOMON) as [device]:
+        with Daemon() as daemon:
+            daemon.until(lambda metrics: metrics.series(LIGHT))
+            daemon.after_polls(2)
+            first = device.seen()[QUERY_Q_COUNTER]
+            queries = device.get("vendor_mads")
+            wait_for(lambda: device.seen()[QUERY_Q_COUNTER] >= first + 72, pause=0.2)
+            queries = device.get("vendor_mads") - queries
+            polls = device.seen()[QUERY_Q_COUNTER] - first
+    # Each of the six readings may fall just inside the span, or just outside it.
+    assert queries == pytest.approx(polls * 4 / 12, abs=6)

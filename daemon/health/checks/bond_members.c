@@ -1,5 +1,5 @@
 /* Whether a bond that is up has all its members. */
-#include "daemon/health/subject.h"
+#include "daemon/health/checks/cable.h"
 
 USES_FAMILIES(hca_port_bond_member_up, hca_port_bond_member_active, hca_port_interface_info);
 
@@ -21,9 +21,10 @@ static void judge_port(const struct subject *s)
     EACH_FACT_OF (member, s, hca_port_bond_member_up) {
         pass(s);
         if (member.value == 0)
-            fault(s, "is active, but %u of the %u members of %s %s down (%s%s). Check that cable and its switch port.",
+            fault(s,
+                  "is active, but %u of the %u members of %s %s down (%s%s).%s Check that cable and its switch port.",
                   down, s->port->bond_members, fact_label(member, "bond"), down == 1 ? "is" : "are",
-                  fact_label(member, "member"), down == 1 ? "" : " and more");
+                  fact_label(member, "member"), down == 1 ? "" : " and more", WHY_NO_LINK(s));
         else if (down == 0 && is_left_out_by_lacp(s, member))
             fault(s,
                   "is active, but LACP has left %s out of %s, though it has a link. Check that its switch port is in "

@@ -1,13 +1,18 @@
 /* Links that drop and come back. */
+#include <stdio.h>
+
 #include "daemon/health/checks/cabling.h"
 #include "daemon/health/debouncer.h"
+#include "lib/phy/drop.h"
 
 #define MAX_FLAPS 32
 /* A link may bounce while firmware and the driver set it up, but not for long. */
 #define DROPS_OF_A_START 3
+/* Firmware remembers only the last drop. A switch that restarts may drop a link again before it can be asked. */
+#define DROPS_OF_ONE_REASON 3
 
 USES_FAMILIES(fact_port_survey_awaited, hca_port_state, hca_port_link_downed_total, hca_port_carrier_losses_total,
-              hca_port_ethernet_link_downs_total);
+              hca_port_ethernet_link_downs_total, fact_port_drop_reason, fact_port_drop_reason_awaited);
 
 struct settings {
     usec_t window, burst;
@@ -18,6 +23,7 @@ struct settings {
 struct flap {
     instant at;
     double drops;
+    double unexplained;  /* of those, the ones since a reason was last read */
     double members_down; /* of its bond, before it */
     bool confirmed;      /* the rest may yet turn out to be a driver being unloaded */
 };
@@ -25,6 +31,8 @@ struct flap {
 struct state {
     struct flap flaps[MAX_FLAPS + 1]; /* oldest first */
     instant dropped_at;
+    instant counted_at;           /* when the counter that showed it was read; only a later reason is its own */
+    char reason[DROP_WORDS_SIZE]; /* for the last drop that counts */
     double drops_in_grace;
     double members_down; /* at the last look */
 
@@ -37,6 +45,7 @@ struct state {
 static const struct saved saved_flap[] = {
     SAVE_TIME(struct flap, at),
     SAVE_NUMBER(struct flap, drops),
+    SAVE_NUMBER(struct flap, unexplained),
     SAVE_NUMBER(struct flap, members_down),
     SAVE_FLAG(struct flap, confirmed),
     {0},
@@ -45,6 +54,7 @@ static const struct saved saved_flap[] = {
 static const struct saved saved[] = {
     SAVE_MEMBERS(struct state, flaps, struct flap, saved_flap),
     SAVE_TIME(struct state, dropped_at),
+    SAVE_TEXT(struct state, reason),
     SAVE_NUMBER(struct state, drops_in_grace),
     SAVE_NUMBER(struct state, members_down),
     SAVE_TRAIL(struct state, physical),
@@ -115,7 +125,47 @@ static void add_drops(const struct subject *s, struct state *state, double drops
         state->flaps[count++] = (struct flap){s->now, .members_down = state->members_down};
     }
     state->flaps[count - 1].drops += drops;
+    state->flaps[count - 1].unexplained += drops;
     state->dropped_at = s->now;
+    state->counted_at = s->port->drops.read_at;
+}
+
+static double count_unexplained(const struct state *state)
+{
+    double drops = 0;
+
+    FOREACH (flap, state->flaps)
+        drops += flap->unexplained;
+    return drops;
+}
+
+/* What was done on purpose, at either end, says nothing against the cable. */
+static void follow_reason(const struct subject *s, struct state *state)
+{
+    struct fact reason = fact_of(s, fact_port_drop_reason);
+    const char *words = fact_label(reason, "reason");
+    double unexplained = count_unexplained(state);
+    bool is_excuse = drop_is_intended((enum drop_cause)reason.key) && unexplained <= DROPS_OF_ONE_REASON;
+
+    if (unexplained == 0 || !reason.sample || reason.read_at < state->counted_at)
+        return;
+    if (!is_excuse)
+        text_copy(state->reason, sizeof(state->reason), words ? words : "");
+    for (size_t place = count_flaps(state); place-- > 0;) {
+        struct flap *flap = &state->flaps[place];
+
+        flap->drops -= is_excuse ? flap->unexplained : 0;
+        flap->unexplained = 0;
+        if (flap->drops <= 0)
+            remove_flap(state, place);
+    }
+    save_state(s, SAVE_NOW);
+}
+
+static bool awaits_reason(const struct subject *s, const struct state *state, const struct flap *flap)
+{
+    return flap->unexplained > 0 && count_unexplained(state) <= DROPS_OF_ONE_REASON &&
+           (fact_of(s, fact_port_drop_reason_awaited).sample || fact_of(s, fact_port_drop_reason).sample);
 }
 
 static void follow_physical_drops(const struct subject *s, struct state *state)
@@ -153,6 +203,8 @@ static enum fate decide(const struct subject *s, const struct state *state, size
     if (!is_seen_back || !has_outlasted_hold(s, flap->at) ||
         (place + 1 == count_flaps(state) && fact_of(s, fact_port_survey_awaited).sample))
         return UNDECIDED;
+    if (awaits_reason(s, state, flap))
+        return UNDECIDED;
     if (!is_known(fact_of(s, hca_port_ethernet_link_downs_total).value) || state->physical_rose_at >= flap->at)
         return GENUINE;
     if (state->physical.read_at > last_drop || s->single_poll)
@@ -174,6 +226,11 @@ static void decide_flaps(const struct subject *s, struct state *state)
             continue;
         }
         flap->confirmed |= fate == GENUINE;
+        if (fate == GENUINE && flap->unexplained > 0) {
+            /* No reason will come, and the next must not be taken for theirs. */
+            flap->unexplained = 0;
+            *state->reason = '\0';
+        }
         /* An earlier one that is still undecided was a bond's member that stayed down. */
         while (fate == GENUINE && place > 0 && !state->flaps[place - 1].confirmed)
             remove_flap(state, --place);
@@ -181,21 +238,27 @@ static void decide_flaps(const struct subject *s, struct state *state)
     }
 }
 
-static void blame(const struct subject *s, size_t flaps, double drops)
+static void blame(const struct subject *s, size_t flaps, double drops, const char *reason)
 {
     const struct settings *settings = s->settings;
     enum status severity = flaps >= settings->critical ? STATUS_CRITICAL : STATUS_WARNING;
+    char why[2 * DROP_WORDS_SIZE] = "";
 
-    if (drops == 1)
+    if (*reason)
+        snprintf(why, sizeof(why), " It last dropped because %s.", reason);
+    if (drops == 1 && *reason)
+        fault_as(s, severity, "dropped its link once in %s, because %s, and it came back.%s Check the cable, then %s.",
+                 DURATION_TEXT(settings->window), reason, CABLING(s), RUN_CLEAR(s));
+    else if (drops == 1)
         fault_as(s, severity,
                  "dropped its link once in %s, and it came back.%s One drop may be a switch that restarted or a cable "
                  "that was moved. If you know the cause, %s.",
                  DURATION_TEXT(settings->window), CABLING(s), RUN_CLEAR(s));
     else
         fault_as(s, severity,
-                 "flapped %zu time%s in %s (%.0f link drops); a sound link never does.%s "
+                 "flapped %zu time%s in %s (%.0f link drops); a sound link never does.%s%s "
                  "Reseat or replace the cable, then %s.",
-                 flaps, plural((double)flaps), DURATION_TEXT(settings->window), drops, CABLING(s), RUN_CLEAR(s));
+                 flaps, plural((double)flaps), DURATION_TEXT(settings->window), drops, why, CABLING(s), RUN_CLEAR(s));
 }
 
 static void answer(const struct subject *s, const struct state *state)
@@ -216,7 +279,7 @@ static void answer(const struct subject *s, const struct state *state)
         }
     }
     if (flaps >= settings->warning)
-        blame(s, flaps, drops);
+        blame(s, flaps, drops, state->reason);
     else if (undecided > 0 && flaps + undecided >= settings->warning)
         suspect(s, "has just dropped its link, and it came back.%s", CABLING(s));
     else if (s->past->was_active || port_is_active(s->port))
@@ -233,6 +296,7 @@ static void judge_port(const struct subject *s)
     if (drops > 0)
         add_drops(s, state, drops);
     state->members_down = s->port->bond_members_down;
+    follow_reason(s, state);
     follow_physical_drops(s, state);
     decide_flaps(s, state);
     answer(s, state);
@@ -251,7 +315,8 @@ static void forget(void *data, struct names *forgotten)
 
 const struct check link_flap_check = {
     .name = "link_flap",
-    .finds = "A link that dropped and came back, even between two polls or while the daemon was stopped",
+    .finds = "A link that dropped and came back, even between two polls or while the daemon was stopped. Not one that "
+             "firmware puts down to a command or a reset",
     .advice = "After one drop, look for its cause. After more, reseat or replace the cable. Then `clear`",
     .severity = STATUS_WARNING,
     .severities = "warning at 1 flap, critical at 3 in 12 h",
@@ -259,7 +324,7 @@ const struct check link_flap_check = {
     .judge_port = judge_port,
     .needs_watching = true,
     .evidence = {&hca_port_state, &hca_port_link_downed_total, &hca_port_carrier_losses_total},
-    .also_reads = {&hca_port_ethernet_link_downs_total},
+    .also_reads = {&hca_port_ethernet_link_downs_total, &fact_port_drop_reason},
     .settings_size = sizeof(struct settings),
     .keys = keys,
     .validate = validate,

@@ -10,6 +10,8 @@ check_names = [
   'cabling', # tells the next of a cable that moved
   'link_flap',
   'link_errors',
+  'signal',
+  'module',
   'counter_saturated',
   'bond_members',
   'port_settings',
@@ -25,7 +27,7 @@ check_names = [
 ]
 
 # What several checks share.
-daemon_sources += files('rates.c')
+daemon_sources += files('cable.c', 'rates.c')
 
 rows = []
 foreach name : check_names

@@ -1,13 +1,14 @@
 /* Whether the ports that should be active are. */
 #include <stdio.h>
 
+#include "daemon/health/checks/cable.h"
 #include "daemon/health/functions.h"
 #include "daemon/health/history/observe.h"
 #include "daemon/health/likeness.h"
 #include "daemon/health/presence.h"
 #include "daemon/health/silences.h"
 
-USES_FAMILIES(hca_port_state, hca_pci_function_without_device);
+USES_FAMILIES(hca_port_diagnosis_info, hca_port_state, hca_pci_function_without_device);
 
 /* "down, in state Polling" */
 static struct phrase state_phrase(const struct port_facts *port)
@@ -34,11 +35,11 @@ static void blame_dead_link(const struct subject *s)
     const char *proof = port_polls_with_lid(port) ? ", and still has its LID" : "";
 
     if (s->expected.use == USE_ACTIVE)
-        fault(s, "is %s; it is expected to be active.%s Check %s.", state_phrase(port).text, CABLING(s),
-              parts_of(port));
+        fault(s, "is %s; it is expected to be active.%s%s Check %s.", state_phrase(port).text, WHY_NO_LINK(s),
+              CABLING(s), parts_of(port));
     else
-        fault(s, "is %s; it was active before%s.%s Check %s, or %s if it is down on purpose.", state_phrase(port).text,
-              proof, CABLING(s), parts_of(port), RUN_RETIRE(s));
+        fault(s, "is %s; it was active before%s.%s%s Check %s, or %s if it is down on purpose.",
+              state_phrase(port).text, proof, WHY_NO_LINK(s), CABLING(s), parts_of(port), RUN_RETIRE(s));
 }
 
 /* Some firmware leaves a trained link in Down until a subnet manager has found it. */
@@ -191,4 +192,5 @@ const struct check port_state_check = {
     .judge_port = judge_port,
     .occasion = EVEN_IF_MISSING,
     .evidence = {&hca_port_state},
+    .also_reads = {&hca_port_diagnosis_info},
 };
