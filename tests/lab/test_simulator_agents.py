@@ -220,3 +220,5 @@ def test_states(hca):
     hca.set(state=State.ACTIVE, width=Width.X2, speed=Speed.HDR)
     assert hca.attribute("ports/1/rate") == "100 Gb/sec (2X HDR)"
     assert hca.attribute("ports/1/counters/link_downed") == "1"
+    hca.set(kernel_speed=Speed.SDR)
+    assert hca.attribute("ports/1/rate") == "5 Gb/sec (2X SDR)"

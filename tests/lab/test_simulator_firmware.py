@@ -4,6 +4,7 @@ import errno
 import json
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -52,6 +53,7 @@ def test_identity(hca):
 def test_programs_can_open_the_device(hca):
     shown = run("ibv_devinfo")
     assert re.findall(r"(?:fw_ver|active_mtu|port_lid):\s+(\S+)", shown) == ["28.39.1002", "4096", "10"]
+    assert "type GSI state RTS" in run("rdma", "resource", "show", "qp")
 
 
 def test_every_hardware_counter_has_a_control(hca):
@@ -98,6 +100,8 @@ def test_flow_control_and_trust_keep_what_is_set(roce):
     assert (roce.get("pfc"), roce.get("trust")) == (1 << 5, 2)
     roce.set(pfc=0, pause=1)
     assert re.search(r"RX:\s+on", run("ethtool", "-a", roce.netdev))
+    run("ethtool", "-A", roce.netdev, "rx", "off", "tx", "off")
+    assert roce.get("pause") == 0
 
 
 @pytest.mark.parametrize("kind, receive", [
@@ -176,6 +180,13 @@ def test_stalled_firmware_holds_its_readers_alone(hca):
         finally:
             second.set(stall=0)
         assert reader.stdout.read() == "0xb\n"
+
+
+def test_slow_firmware(hca):
+    hca.set(command_us=40_000, commands=0)
+    start = time.monotonic()
+    hca.attribute("ports/1/lid")
+    assert time.monotonic() - start >= 0.04 * hca.get("commands") >= 0.2
 
 
 def test_command_times_out(hca):

@@ -12,6 +12,8 @@ import simfw
 from simfw import State, run
 from support.exporter import wait_for
 
+INIT_HCA = 0x102
+
 
 @pytest.fixture(autouse=True)
 def driver():
@@ -82,6 +84,12 @@ def test_unplugging_ends_open_files_and_spares_other_cards():
     assert first.attribute("ports/1/state") == "4: ACTIVE"
 
 
+def test_card_that_the_driver_gives_up_on():
+    card = simfw.Device().plug(refused_command=INIT_HCA, device_id=0x101b)
+    assert read(card.pci, "device", "class") == ["0x101b", "0x020700"]
+    assert not links() and not (card.pci / "driver").exists()
+
+
 def test_card_that_falls_off_the_bus():
     card = simfw.Device().plug()
     card.set(unreachable=1)
@@ -116,16 +124,16 @@ def test_virtual_functions():
 def test_bond_of_two_ports_is_one_device():
     first, second = simfw.load(ports=2, ethernet=1)
     run("modprobe", "bonding", "max_bonds=0")
-    run("ip", "link", "add", "bond0", "up", "type", "bond", "mode", "active-backup", "miimon", "100")
+    run("ip", "link", "add", "lag0", "up", "type", "bond", "mode", "active-backup", "miimon", "100")
     try:
         for port in first, second:
-            run("ip", "link", "set", port.netdev, "master", "bond0")
+            run("ip", "link", "set", port.netdev, "master", "lag0")
         wait_for(lambda: list(links()) == ["mlx5_bond_0/1"])
         first.set(state=State.DOWN)
-        wait_for(lambda: read(Path("/sys/class/net/bond0"), "bonding/active_slave") == [second.netdev])
+        wait_for(lambda: read(Path("/sys/class/net/lag0"), "bonding/active_slave") == [second.netdev])
         wait_for(lambda: links()["mlx5_bond_0/1"]["state"] == "ACTIVE")
     finally:
-        run("ip", "link", "delete", "bond0")
+        run("ip", "link", "delete", "lag0")
 
 
 def test_switchdev_gives_a_port_for_each_representor():

@@ -2,12 +2,17 @@
 /* A card's life. It is added with its controls, and only then plugged in for the driver to find. */
 #include <linux/delay.h>
 #include <linux/kthread.h>
+#include <uapi/linux/sched/types.h>
 
 #include "simfw.h"
 
 #define FIRST_GUID 0x0002c90300010000ULL
 #define FIRST_LID 10
 #define HEALTH_POLL_MS 3500 /* the driver looks every 2 to 3 seconds */
+
+/* The driver spins while it waits for its first commands, even in an interrupt's thread. */
+static const struct sched_attr urgent = { .sched_policy = SCHED_FIFO,
+					  .sched_priority = MAX_RT_PRIO - 1 };
 
 static DEFINE_MUTEX(cards_lock);
 static struct sim_function *by_bar[SIM_BARS];
@@ -76,9 +81,7 @@ static int add_function(struct sim_card *card, unsigned int index, unsigned int 
 	if (IS_ERR(thread))
 		return PTR_ERR(thread);
 	fn->thread = thread;
-	/* The driver spins while it waits for its first commands. */
-	sched_set_fifo(thread);
-	return sim_add_files(fn);
+	return sched_setattr_nocheck(thread, &urgent) ?: sim_add_files(fn);
 }
 
 static void free_card(struct sim_card *card)

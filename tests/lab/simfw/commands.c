@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each firmware command does. One that is not named here succeeds, and answers zeros. */
+#include <linux/mlx5/qp.h>
 #include <linux/mlx5/vport.h>
 
 #include "simfw.h"
@@ -248,6 +249,9 @@ static void query(struct sim_function *fn, u16 opcode, const void *in, void *out
 		put_unaligned_be64(LINK_LOCAL_PREFIX, out + PAYLOAD);
 		put_unaligned_be64(index ? 0 : fn->local.guid, out + PAYLOAD + 8);
 		break;
+	case MLX5_CMD_OP_QUERY_QP:
+		MLX5_SET(query_qp_out, out, qpc.state, sim_qp_state(fn, object_number(in)));
+		break;
 	case MLX5_CMD_OP_QUERY_VPORT_COUNTER:
 		query_traffic(fn, in, out);
 		break;
@@ -280,6 +284,18 @@ static u8 dispatch(struct sim_function *fn, u16 opcode, const void *in, size_t i
 		break;
 	case MLX5_CMD_OP_RST2INIT_QP:
 		sim_start_qp(fn, object_number(in), in);
+		break;
+	case MLX5_CMD_OP_INIT2RTR_QP:
+		sim_set_qp_state(fn, object_number(in), MLX5_QP_STATE_RTR);
+		break;
+	case MLX5_CMD_OP_RTR2RTS_QP:
+		sim_set_qp_state(fn, object_number(in), MLX5_QP_STATE_RTS);
+		break;
+	case MLX5_CMD_OP_2ERR_QP:
+		sim_set_qp_state(fn, object_number(in), MLX5_QP_STATE_ERR);
+		break;
+	case MLX5_CMD_OP_2RST_QP:
+		sim_set_qp_state(fn, object_number(in), MLX5_QP_STATE_RST);
 		break;
 	case MLX5_CMD_OP_MODIFY_NIC_VPORT_CONTEXT:
 		if (MLX5_GET(modify_nic_vport_context_in, in, field_select.mtu))

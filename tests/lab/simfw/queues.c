@@ -38,11 +38,13 @@ struct sq {
 	__be32 *doorbells;
 };
 
-/* A datagram queue pair. Its ring is the receive queue, and the send queue follows. */
+/* A queue pair, of which only those for MADs move data. Its ring is the receive queue, and the send
+ * queue follows. */
 struct qp {
 	struct ring ring;
 	unsigned int type, log_stride, send_offset, log_send_size, send_cq, receive_cq, pkey_index;
 	bool sends_mads;
+	u8 state;
 	u16 sent;
 	__be32 *doorbells;
 };
@@ -162,8 +164,24 @@ void sim_start_qp(struct sim_function *fn, u32 number, const void *in)
 
 	if (!qp)
 		return;
+	qp->state = MLX5_QP_STATE_INIT;
 	qp->pkey_index = MLX5_GET(qpc, context, primary_address_path.pkey_index);
 	qp->sends_mads |= MLX5_GET(qpc, context, deth_sqpn) == 1;
+}
+
+void sim_set_qp_state(struct sim_function *fn, u32 number, u8 state)
+{
+	struct qp *qp = xa_load(&fn->qps, number);
+
+	if (qp)
+		qp->state = state;
+}
+
+u8 sim_qp_state(struct sim_function *fn, u32 number)
+{
+	const struct qp *qp = xa_load(&fn->qps, number);
+
+	return qp ? qp->state : MLX5_QP_STATE_RST;
 }
 
 void sim_destroy_queue(struct xarray *queues, u32 number)

@@ -346,6 +346,8 @@ u32 sim_create_cq(struct sim_function *fn, const void *in, const void *end);
 u32 sim_create_sq(struct sim_function *fn, const void *in, const void *end);
 u32 sim_create_qp(struct sim_function *fn, const void *in, const void *end);
 void sim_start_qp(struct sim_function *fn, u32 number, const void *in);
+void sim_set_qp_state(struct sim_function *fn, u32 number, u8 state);
+u8 sim_qp_state(struct sim_function *fn, u32 number);
 void sim_destroy_queue(struct xarray *queues, u32 number);
 void sim_forget_queues(struct sim_function *fn);
 void sim_announce(struct sim_function *fn, struct mlx5_eqe event);
