@@ -6,6 +6,7 @@
 #include "daemon/poll/cadence.h"
 #include "daemon/poll/inventory.h"
 #include "daemon/poll/timer.h"
+#include "lib/node/reporters.h"
 
 /* How long the first results wait for a slow device. */
 #define LONGEST_FIRST_DELAY (500 * MILLISECOND)
@@ -252,5 +253,6 @@ bool scheduler_free(struct scheduler *scheduler)
     inventory_done(&scheduler->inventory);
     buffer_done(&scheduler->reports);
     free(scheduler);
-    return true;
+    /* Those threads are no workers, but keep the process alive all the same. */
+    return !reporter_queries_are_waiting();
 }

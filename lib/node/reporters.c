@@ -18,6 +18,13 @@ struct reporter_query {
     struct reporter_answers answers;
 };
 
+static atomic_uint waiting;
+
+bool reporter_queries_are_waiting(void)
+{
+    return waiting > 0;
+}
+
 static void let_go(struct reporter_query *query)
 {
     if (--query->owners > 0)
@@ -33,6 +40,7 @@ static void *run(void *data)
 
     for (enum firmware_reporter i = 0; i < FIRMWARE_REPORTERS; i++)
         query->answers.results[i] = devlink_read_reporter(query->address, i, &query->answers.readings[i]);
+    waiting--;
     pthread_mutex_lock(&query->lock);
     query->has_ended = true;
     pthread_cond_signal(&query->ended);
@@ -77,8 +85,10 @@ int reporter_query_start(struct reporter_query **query, const char *address)
     init_condition(&started->ended);
     text_copy(started->address, sizeof(started->address), address);
 
+    waiting++;
     int r = start_thread(started);
     if (r < 0) {
+        waiting--;
         started->owners = 1;
         let_go(started);
         return r;

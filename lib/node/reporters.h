@@ -21,3 +21,6 @@ int reporter_query_finish(struct reporter_query **query, usec_t deadline, struct
 
 /* Does not wait. */
 void reporter_query_abandon(struct reporter_query **query);
+
+/* Whether any thread is still in the kernel, even for a query that was abandoned. */
+bool reporter_queries_are_waiting(void);

@@ -91,7 +91,7 @@ def test_lesser_faults_warn_in_their_own_words_and_a_reload_gives_nothing(tmp_pa
         until_findings(daemon)
 
 
-def test_a_function_whose_lock_is_held_costs_no_other_its_counts(tmp_path):
+def test_a_function_whose_lock_is_held_holds_up_no_other_and_no_command(tmp_path):
     hung, sound = simfw.load(2)
     with Daemon(config_flag(tmp_path, PATIENT)) as daemon:
         until_findings(daemon)
@@ -102,6 +102,8 @@ def test_a_function_whose_lock_is_held_costs_no_other_its_counts(tmp_path):
             daemon.until(lambda metrics: set(metrics.by("device", ERRORS)) == {sound.name})
             assert set(daemon.after_polls(3, "firmware").by("device", ERRORS)) == {sound.name}
             assert health(daemon)["status"] == "unknown"
+            once = dump("--collector.disable-defaults", "--collector.firmware")
+            assert set(once.by("device", ERRORS)) == {sound.name}
         finally:
             hung.set(stall=0)
             holder.wait()
@@ -109,7 +111,7 @@ def test_a_function_whose_lock_is_held_costs_no_other_its_counts(tmp_path):
 
 
 def test_findings_quote_a_command_timeout_and_a_pcie_error(tmp_path):
-    hung, faulty = simfw.load(2, command_timeout_ms=3000)
+    hung, faulty = simfw.load(command_timeout_ms=3000)[0], simfw.Device(1).plug()
     with Daemon(config_flag(tmp_path)) as daemon:
         until_findings(daemon)
         faulty.inject_pcie_error(uncorrectable=COMPLETER_ABORT)
