@@ -14,6 +14,8 @@ CONFIG = Path("/etc/hca_exporter/config.yml")
 DROP_INS = Path("/etc/systemd/system/hca_exporter.service.d")
 STATE = Path("/var/lib/hca_exporter")
 DATABASE = Path("/run/lab-dpkg")
+FLAGS = 'ARGS="--poll.interval=500ms %s"\n'
+LOOPBACK = "--web.listen-address=127.0.0.1:19315"
 
 
 def dpkg(*arguments):

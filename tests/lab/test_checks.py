@@ -71,21 +71,20 @@ def test_hung_firmware_with_a_daemon_and_without(start, tmp_path):
 
 
 def test_a_vanished_adapter_and_a_dead_port_outlive_a_restart(start):
-    lost = [("device_present", "critical", "mlx5_1", None), ("port_state", "critical", "mlx5_0", 1)]
+    dead, gone = ("port_state", "critical", "mlx5_0", 1), ("device_present", "critical", "mlx5_1", None)
     with simfw.loaded(devices=2) as (first, second):
         with start() as daemon:
             first.set(state=State.DOWN)
             second.unplug()
-            until_findings(daemon, *lost)
+            until_findings(daemon, dead, gone)
         with start() as daemon:
-            assert findings(health(daemon)) == lost
+            assert findings(health(daemon)) == [dead, gone]
             second.replug()
-            until_findings(daemon, lost[1])
+            until_findings(daemon, dead)
 
 
 def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_path):
-    def load_slowly():
-        cabled = simfw.load(devices=2, ports=2, state=State.DOWN)[::2]
+    def train_slowly():
         for state in State.DOWN, State.INIT, State.ACTIVE:
             for device in cabled:
                 device.set(state=state)
@@ -100,13 +99,17 @@ def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_pa
 
     with start("hold: 0\nexpect: {active_ports: 2}") as daemon:
         assert health(daemon)["status"] == "unknown"
-        load_slowly()
+        cabled = simfw.load(devices=2, ports=2, state=State.DOWN)[::2]
+        train_slowly()
         # Ends the grace period, so that all is remembered, and restores it for the reload.
         set_grace("0")
         set_grace("5m")
-        simfw.unload()
-        until_health(daemon, lambda verdict: len(verdict["pending"]) == 3)
-        load_slowly()
+        simfw.run("modprobe", "-r", "mlx5_ib", "mlx5_core")
+        until_health(daemon, lambda verdict: len(verdict["pending"]) == 5)
+        for device in cabled:
+            device.set(state=State.DOWN)
+        simfw.modprobe("mlx5_ib")
+        train_slowly()
         assert "warning: check" not in daemon.log
         assert {labels["device"] for labels, _ in daemon.scrape().series("hca_check_status", port=1)} == {
             "mlx5_0", "mlx5_2"}
@@ -119,16 +122,16 @@ def test_anyone_may_ask_and_only_an_administrator_may_clear(start):
         until_findings(daemon, ("port_state", "critical", "mlx5_0", 1))
         assert run_beside(daemon.folder.name, "check", user=NOBODY).returncode == 2
         refused = run_beside(daemon.folder.name, "clear", user=NOBODY)
-        assert refused.returncode == 1 and "only root" in refused.stderr
+        assert refused.returncode == 1 and "Only root" in refused.stderr
         assert health(daemon)["status"] == "critical"
 
 
-def test_check_polls_when_the_daemon_does_not_answer(start):
+def test_check_gives_no_all_clear_when_the_daemon_does_not_answer(start):
     with simfw.loaded(), start() as daemon:
         daemon.process.send_signal(signal.SIGSTOP)
         verdict = json.loads(run_beside(daemon.folder.name, "check", "--json").stdout)
         daemon.process.send_signal(signal.SIGCONT)
-        assert (verdict["status"], verdict["source"]) == ("healthy", "poll") and "did not answer" in verdict["notes"][0]
+        assert (verdict["status"], verdict["cause"]) == ("unknown", "blind") and "answer" in verdict["summary"]
 
 
 def test_without_a_daemon_check_follows_the_services_configuration(tmp_path):

@@ -37,7 +37,7 @@ class Node:
     def stored(self):
         """Each device's count of link drops, if its port is remembered."""
         devices = json.loads((self.state / "history.json").read_text())["devices"]
-        return {device["device"]: sum(flap["drops"] for flap in port["flaps"])
+        return {device["device"]: sum(flap["drops"] for flap in port["checks"].get("link_flap", {}).get("flaps", []))
                 for device in devices for port in device["ports"]}
 
     def saved_at(self):
@@ -123,7 +123,7 @@ def test_kill_9_at_any_moment(node):
             while True:
                 with socket.socket(socket.AF_UNIX) as client:
                     client.connect(f"{folder}/control.sock")
-                    client.sendall(b"clear mlx5_2:1\n")
+                    client.sendall(b'clear {"target": "mlx5_2:1"}\n')
                     client.recv(100)
 
     chance = random.Random(1)

@@ -286,13 +286,12 @@ def test_hardware_has_a_ceiling_and_may_hang_or_be_busy():
     assert "the link is up, but the port is not active" in probe(good.name).stdout
 
 
-def test_without_ib_uverbs_the_library_that_would_load_it_is_left_alone(tmp_path):
-    """mlx5_ib cannot be had without that module, so its class is hidden."""
+def test_without_ib_uverbs_the_library_that_would_load_it_is_left_alone(rxe0, tmp_path):
+    """No driver here can be had without that module, so its class is hidden."""
     def loads_the_library(*prefix):
-        result = probe(prefix=[*prefix, "env", "LD_DEBUG=files"])
+        result = probe(BRIEF, prefix=[*prefix, "env", "LD_DEBUG=files"])
         return "libibverbs" in result.stderr, "the ib_uverbs module is not loaded" in result.stdout
 
-    simfw.load(umad=False, xmit_rate=10**10)
     shutil.copytree(simfw.DEVICES, tmp_path / "infiniband", symlinks=True)
     assert loads_the_library() == (True, False)
     hide = f'mount --bind {tmp_path} /sys/class; exec "$@"'

@@ -144,6 +144,10 @@ def test_a_member_that_leaves_the_bond_takes_no_count_with_it(soft_roce):
 @contextlib.contextmanager
 def network_lock_held():
     """As a hung driver would hold it: an ethtool call waits, inside the lock, for a page that does not come."""
+    def ask(channel, request):
+        with contextlib.suppress(OSError):  # The names do not fit into the page, once it has come.
+            fcntl.ioctl(channel, siocethtool, request)
+
     sys_userfaultfd, uffdio_api, uffdio_register = 323, 0xC018AA3F, 0xC020AA00
     siocethtool, get_strings, statistics = 0x8946, 0x1B, 1
     memory = mmap.mmap(-1, 2 * mmap.PAGESIZE, mmap.MAP_PRIVATE)
@@ -156,7 +160,7 @@ def network_lock_held():
     fcntl.ioctl(faults, uffdio_register, struct.pack("4Q", missing_page, mmap.PAGESIZE, 1, 0))
     with socket.socket(socket.AF_UNIX) as channel:
         request = struct.pack("16sP16x", b"eth0", missing_page - len(header))
-        holder = threading.Thread(target=fcntl.ioctl, args=(channel, siocethtool, request))
+        holder = threading.Thread(target=ask, args=(channel, request))
         holder.start()
         try:
             assert select.select([faults], [], [], PATIENCE)[0]

@@ -13,50 +13,38 @@ import pytest
 
 import installed
 import simfw
-from installed import CONFIG, DROP_INS, ENVIRONMENT, PROGRAM, STATE, as_user, dpkg, show, systemctl
+from installed import CONFIG, DROP_INS, ENVIRONMENT, FLAGS, LOOPBACK, PROGRAM, STATE, as_user, dpkg, show, systemctl
 from simfw import Speed, State, run
 from support.exporter import PATIENCE, PROJECT, Daemon, dump, wait_for
 from support.packages import debian_package
 from waits import remove_module
 
-FLAGS = 'ARGS="--poll.interval=500ms %s"\n'
-LOOPBACK = "--web.listen-address=127.0.0.1:19315"
 AT_ONCE = "hold: 0\ngrace: 0\n"
 UMAD = "hca_exporter_umad"
 OFED_INFO = Path("/usr/bin/ofed_info")
-NET_ADMIN = 1 << 12
+NET_ADMIN, SYSLOG = 1 << 12, 1 << 34
 
 service = installed.Service()
+pytestmark = pytest.mark.usefixtures("package")
 
 
-@pytest.fixture
-def leave_no_adapter():
-    """Takes the place of the lab's fixture, since the adapters stay from test to test."""
-
-
-@pytest.fixture(scope="module", autouse=True)
-def package():
-    # Administrators may lay this down before the package, and it keeps the test on loopback.
-    ENVIRONMENT.write_text(FLAGS % LOOPBACK)
-    dpkg("--force-confold", "--install", debian_package())
-    yield
-    simfw.unload()
-    if Path(PROGRAM).exists():
-        dpkg("--purge", "hca-exporter")
+@contextlib.contextmanager
+def roce_card():
+    card = simfw.Device(2).plug(ethernet=1)
+    run("ip", "link", "set", card.netdev, "up")
+    try:
+        yield
+    finally:
+        card.unplug()
 
 
 @contextlib.contextmanager
 def soft_roce():
-    run("ip", "link", "set", "eth0", "up")
-    run("ip", "address", "add", "127.9.0.1/24", "dev", "eth0")
-    simfw.modprobe("rdma_rxe")
-    run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "eth0")
+    simfw.create_soft_roce()
     try:
         yield
     finally:
-        run("rdma", "link", "delete", "rxe0")
-        run("ip", "address", "flush", "dev", "eth0")
-        run("ip", "link", "set", "eth0", "down")
+        simfw.delete_soft_roce()
 
 
 @contextlib.contextmanager
@@ -98,7 +86,7 @@ def sees_neighbours(count):
 
 def comparable(metrics):
     """Every series, with its value unless that depends on the moment or the process."""
-    varies = re.compile("process_|hca_probe|hca_exporter|.*(duration|timestamp|_hw_|ethernet|resources)")
+    varies = re.compile("process_|hca_probe|hca_exporter|.*(duration|timestamp|_hw_|_phy_|ethernet|resources)")
     return {key: None if varies.match(key[0]) else value for key, value in metrics.samples().items()
             if not key[0].startswith("hca_check")}
 
@@ -109,7 +97,7 @@ def assert_same_as_unsandboxed(*flags, ready):
             daemon.until(ready, timeout=60)
         deadline = time.monotonic() + 2 * PATIENCE
         while (inside := comparable(metrics := service.scrape())) != (outside := comparable(free.scrape())):
-            assert time.monotonic() < deadline, (inside.items() ^ outside.items(), service.log)
+            assert time.monotonic() < deadline, f"{inside.items() ^ outside.items()}\n{service.log}"
             time.sleep(0.5)
     assert {value for _, value in metrics.series("hca_collector_success")} == {1}
     return metrics
@@ -136,21 +124,21 @@ def test_a_driver_that_loads_later_is_asked_through_the_umad_service():
     assert first.get("set_mads") == 0
 
 
-def test_only_the_umad_service_can_open_umad_and_neither_has_a_capability():
+def test_only_the_umad_service_can_open_umad_or_has_a_capability():
     pid, umad_pid = service.pid, show("MainPID", UMAD)
     assert os.stat(f"/proc/{pid}").st_uid == pwd.getpwnam("hca_exporter").pw_uid
-    assert capabilities(pid) == capabilities(umad_pid) == {0}
+    assert (capabilities(pid), capabilities(umad_pid)) == ({0}, {NET_ADMIN | SYSLOG})
     assert "Permission denied" in as_user("hca_exporter", "head", "-c0", "/dev/infiniband/umad0").stderr
     assert not Path(f"/proc/{pid}/root/dev/infiniband").exists()
     assert not list(Path(f"/proc/{umad_pid}/root/run").glob("dbus")) and Path("/run/dbus").exists()
     assert Path(f"/run/{UMAD}.sock").stat().st_mode & 0o7 == 0
 
 
-@pytest.mark.parametrize("unit", ["hca_exporter", UMAD])
-def test_exposure(unit):
+@pytest.mark.parametrize("unit, most", [("hca_exporter", 2.0), (UMAD, 2.5)])
+def test_exposure(unit, most):
     summary = run("systemd-analyze", "security", f"{unit}.service").splitlines()[-1]
     print(summary)
-    assert float(re.search(r": (\d+\.\d)", summary)[1]) <= 2.0, summary
+    assert float(re.search(r": (\d+\.\d)", summary)[1]) <= most, summary
 
 
 def test_reload_applies_a_good_file_and_fails_on_a_bad_one():
@@ -186,8 +174,10 @@ def test_an_upgrade_keeps_configuration_and_history_and_only_root_clears(tmp_pat
     assert dead_port()
     # The default hold and grace would hide the finding from a check that did not reach the daemon.
     assert as_user("nobody", PROGRAM, "check").returncode == 2
-    assert "only root" in as_user("nobody", PROGRAM, "clear").stderr and dead_port()
+    assert "Only root" in as_user("nobody", PROGRAM, "clear").stderr and dead_port()
     run(PROGRAM, "clear")
+    assert dead_port()
+    run(PROGRAM, "retire", "mlx5_1:1")
     assert not dead_port()
 
 
@@ -223,7 +213,7 @@ def test_every_default_collector_gives_what_it_does_outside_the_sandbox():
     OFED_INFO.write_text('#!/bin/bash\nif [ "X$1" == "X-s" ]; then echo MLNX_OFED_LINUX-24.10-1.1.4.0:; exit 0; fi\n')
     run("systemd-run", "--unit=slurmd", "--collect", "--property=LimitMEMLOCK=64K", "sleep", "infinity")
     try:
-        with soft_roce():
+        with roce_card():
             systemctl("restart", "hca_exporter")
             metrics = assert_same_as_unsandboxed(ready=sees_neighbours(2))
     finally:
@@ -231,7 +221,7 @@ def test_every_default_collector_gives_what_it_does_outside_the_sandbox():
         systemctl("stop", "slurmd")
     for family in ("hca_service_memlock_limit_bytes", "hca_port_ethernet_crc_errors_total", "hca_node_memory_bytes",
                    "hca_driver_ofed_modules_available", "hca_pcie_errors_total", "hca_device_temperature_celsius",
-                   "hca_device_resources", "process_open_fds"):
+                   "hca_port_module_info", "hca_device_resources", "process_open_fds"):
         assert metrics.series(family), family
     assert metrics.labels("hca_driver_installed_info")["ofed_version"] == "24.10-1.1.4.0"
 
@@ -242,20 +232,17 @@ def test_the_drop_ins_combine_and_work_with_a_driver_that_loads_later():
 
     flags = ["--probe.initial-delay=0", "--probe.interval=2s", "--probe.duration=10ms", "--device.include=rxe"]
     simfw.unload()
-    run("rmmod", "rdma_rxe", *(holder.name for holder in Path("/sys/module/ib_uverbs/holders").iterdir()
-                               if holder.name != "rdma_rxe"), "ib_uverbs")
+    run("udevadm", "settle")
+    run("rmmod", *(holder.name for holder in Path("/sys/module/ib_uverbs/holders").iterdir()), "ib_uverbs")
     with drop_ins("probe", "optics", "jobs", flags=" ".join(flags)), soft_roce():
         service.until(measured, timeout=60)
-        assert capabilities(service.pid) == {NET_ADMIN}
+        assert capabilities(service.pid) == {0}
         with running(["ibv_rc_pingpong", "-g", "1", "-s", "20000", "-r", "4"]):
             wait_for(lambda: "mrlen" in run("rdma", "resource", "show", "mr"), pause=0.2)
             systemctl("restart", "hca_exporter")
             metrics = assert_same_as_unsandboxed(*flags, "--collector.probe", "--collector.optics", "--collector.jobs",
                                                  ready=lambda metrics: metrics.series("hca_job_info"))
         assert metrics.get("hca_job_registered_bytes", id="lab-job.service") == 20000
-        # The kernel checks the capability first, and only then finds that an e1000 has no module.
-        wait_for(lambda: "no access to the module" in service.log)
-        assert "needs CAP_NET_ADMIN" not in service.log
 
 
 def test_systemd_can_hold_the_port_and_busy_cores_do_not_starve_the_watchdog():
@@ -287,7 +274,7 @@ def test_the_pods_two_processes_work_together_without_systemd():
             wait_for(lambda: os.path.exists(socket) and os.stat(socket).st_mode & 0o2)
             # The first connection starts the program, for which a single poll waits only a second.
             wait_for(lambda: traffic_sources() == {"pma"})
-            assert capabilities(int(run("pgrep", "--parent", str(umad.pid)))) == {0}
+            assert capabilities(int(run("pgrep", "--parent", str(umad.pid)))) == {NET_ADMIN | SYSLOG}
         finally:
             umad.terminate()
     os.unlink(socket)
