@@ -16,6 +16,7 @@ from support.exporter import Daemon, wait_for
 from support.health import AT_ONCE, config_flag, findings, health, run_beside, until_findings, until_health
 
 NOBODY = 65534
+NO_LID = 0xffff
 
 
 @pytest.fixture
@@ -87,7 +88,7 @@ def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_pa
     def train_slowly():
         for state in State.DOWN, State.INIT, State.ACTIVE:
             for device in cabled:
-                device.set(state=state)
+                device.set(lid=10 + device.index if state == State.ACTIVE else device.get("lid"), state=state)
             daemon.until_value(state, "hca_port_state", device="mlx5_2")
         until_findings(daemon)
 
@@ -99,7 +100,7 @@ def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_pa
 
     with start("hold: 0\nexpect: {active_ports: 2}") as daemon:
         assert health(daemon)["status"] == "unknown"
-        cabled = simfw.load(devices=2, ports=2, state=State.DOWN)[::2]
+        cabled = simfw.load(devices=2, ports=2, state=State.DOWN, lid=NO_LID)[::2]
         train_slowly()
         # Ends the grace period, so that all is remembered, and restores it for the reload.
         set_grace("0")

@@ -36,9 +36,11 @@ class Node:
 
     def stored(self):
         """Each device's count of link drops, if its port is remembered."""
+        def drops(port):
+            return sum(flap["drops"] for flap in port["checks"].get("link_flap", {}).get("state", {}).get("flaps", []))
+
         devices = json.loads((self.state / "history.json").read_text())["devices"]
-        return {device["device"]: sum(flap["drops"] for flap in port["checks"].get("link_flap", {}).get("flaps", []))
-                for device in devices for port in device["ports"]}
+        return {device["device"]: drops(port) for device in devices for port in device["ports"]}
 
     def saved_at(self):
         return (self.state / "history.json").stat().st_mtime_ns

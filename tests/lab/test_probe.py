@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -289,8 +290,10 @@ def test_hardware_has_a_ceiling_and_may_hang_or_be_busy():
 def test_without_ib_uverbs_the_library_that_would_load_it_is_left_alone(rxe0, tmp_path):
     """No driver here can be had without that module, so its class is hidden."""
     def loads_the_library(*prefix):
-        result = probe(BRIEF, prefix=[*prefix, "env", "LD_DEBUG=files"])
-        return "libibverbs" in result.stderr, "the ib_uverbs module is not loaded" in result.stdout
+        with tempfile.TemporaryDirectory() as logs:
+            result = probe(BRIEF, prefix=[*prefix, "env", "LD_DEBUG=files", f"LD_DEBUG_OUTPUT={logs}/log"])
+            loaded = "".join(log.read_text() for log in Path(logs).iterdir())
+        return "libibverbs" in loaded, "the ib_uverbs module is not loaded" in result.stdout
 
     shutil.copytree(simfw.DEVICES, tmp_path / "infiniband", symlinks=True)
     assert loads_the_library() == (True, False)
