@@ -64,8 +64,9 @@ struct lent_adapters count_lent_adapters(const struct subject *node)
 {
     struct lent_adapters lent = {0};
 
+    /* One without ports only stands for a rule, and its adapter is among the functions. */
     FOREACH_N (place, RECORDS(node->history), RECORD_COUNT(node->history))
-        if ((*place)->is_away && !(*place)->is_management)
+        if ((*place)->is_away && !(*place)->is_management && ((*place)->pci_address || PORT_COUNT(*place) > 0))
             add_record(&lent, *place);
     EACH_FACT (function, &node->facts->evidence, fact_pci_function)
         if (is_lent(node->facts, function) && !has_record(node->history, fact_label(function, "pci_address"))) {

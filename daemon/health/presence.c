@@ -75,15 +75,34 @@ struct fact find_bare_function(const struct facts *facts, const struct device_re
     return find_labelled_fact(&facts->evidence, hca_pci_function_without_device, "pci_address", record->pci_address);
 }
 
-/* A device that is not on PCI is known by the uverbs node that it leaves in sight. */
+static bool is_in_sight(const struct facts *facts, const char *name)
+{
+    FOREACH_N (device, facts->devices, facts->device_count)
+        if (equal(device->name, name))
+            return true;
+    return false;
+}
+
+/* A device that is not on PCI, or that only a rule speaks of, is known by what it leaves in sight. */
+static bool names_lent_device(const struct facts *facts, const char *pattern)
+{
+    EACH_FACT (uverbs, &facts->evidence, fact_uverbs_node)
+        if (pattern_matches(pattern, fact_label(uverbs, "ibdev")) && !is_in_sight(facts, fact_label(uverbs, "ibdev")))
+            return true;
+    EACH_FACT (function, &facts->evidence, fact_pci_function)
+        if (function_is(function, FUNCTION_IN_POD) &&
+            pattern_matches_device(pattern, NULL, fact_label(function, "pci_address")))
+            return true;
+    return false;
+}
+
 static void follow_lending(const struct facts *facts, struct history *history, struct device_record *record)
 {
     if (record->pci_address && functions_are_listed(facts))
         history_set(history, &record->is_lent,
                     function_is(find_pci_function(facts, record->pci_address), FUNCTION_IN_POD));
     else if (!record->pci_address && find_fact(&facts->evidence, fact_driver_has_uverbs).sample)
-        history_set(history, &record->is_lent,
-                    find_labelled_fact(&facts->evidence, fact_uverbs_node, "ibdev", record->name).sample);
+        history_set(history, &record->is_lent, names_lent_device(facts, record->name));
 }
 
 /* What it did as it left was part of leaving. Findings that had been raised stand. */

@@ -140,10 +140,10 @@ int pci_function_read(const struct tree *sys, const char *address, struct pci_fu
     uint32_t id = pci_read_id(sys, address);
     uint16_t class = read_class(sys, address);
     *ret = (struct pci_function){
-        .is_infiniband = class == CLASS_INFINIBAND || class == CLASS_OLD_INFINIBAND,
         .can_carry_rdma = pci_function_can_carry_rdma(sys, address),
         .is_virtual = is_virtual(sys, address),
     };
+    ret->is_infiniband = ret->can_carry_rdma && (class == CLASS_INFINIBAND || class == CLASS_OLD_INFINIBAND);
     if (id != 0)
         snprintf(ret->model, sizeof(ret->model), "%04x:%04x:%04x", id >> 16, id & UINT16_MAX, class);
     pci_function_read_driver(sys, address, ret->driver);

@@ -37,8 +37,7 @@ static bool is_frontend(const struct device *device)
 
 static void look_at_infiniband(struct device *device)
 {
-    /* A board that is in the table is what the table says. */
-    int r = device->traits->may_manage_switches && !device->board->id ? read_management_mark(device) : 0;
+    int r = device->traits->may_manage_switches ? read_management_mark(device) : 0;
 
     if (r > 0)
         device->role = ROLE_MANAGEMENT;

@@ -235,11 +235,7 @@ int port_read_driver_counters(struct port *port)
     return finish(set, device, port->number, r);
 }
 
-/*
- * A sysfs mounted in another network namespace shows a copy of each device. Reading the copy's hw_counters crashes some
- * kernels (CVE-2025-22089). A copy is known by its ports, which have no counters of either kind.
- */
-static bool is_surely_no_copy(struct device *device)
+bool device_is_surely_no_copy(struct device *device)
 {
     FOREACH_N (port, device->ports, device->port_count)
         if (folder_has(&(*port)->home, "counters") || folder_has(&(*port)->home, "hw_counters"))
@@ -256,6 +252,7 @@ int device_read_driver_counters(struct device *device)
         return set->error;
 
     struct folder *files = folder_has(&device->home, set->files.name) ? &set->files : &set->old_files;
-    int r = mounted && !is_surely_no_copy(device) ? -ENOENT : read_files(set, files, mounted);
+    /* Reading a copy's hw_counters crashes some kernels (CVE-2025-22089). */
+    int r = mounted && !device_is_surely_no_copy(device) ? -ENOENT : read_files(set, files, mounted);
     return finish(set, device, NO_PORT, r);
 }

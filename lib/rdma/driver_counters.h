@@ -14,3 +14,7 @@ struct driver_counter *driver_counter_find(struct driver_counters *set, const ch
 
 /* Call before each read of a walk through hw_counters; `started` begins as 0. */
 void keep_counter_cache_warm(struct folder *files, usec_t *started);
+
+/* A sysfs mounted in another network namespace shows a copy of each device, whose ports have no counters of either
+ * kind. */
+bool device_is_surely_no_copy(struct device *device);

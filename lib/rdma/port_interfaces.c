@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <net/if_arp.h>
 
+#include "lib/rdma/driver_counters.h"
 #include "lib/rdma/switchdev.h"
 
 /* In place of the number of the port that an interface's own PCI function has for it. */
@@ -244,6 +245,9 @@ bool port_reports_hardware_of(struct port *port, const struct interface *interfa
 /* The kernel keeps the folder for as long as the function has an interface, and shows only this namespace's. */
 bool device_interface_is_elsewhere(struct device *device)
 {
+    /* It is we who are elsewhere. */
+    if (device->host->mounted && !device_is_surely_no_copy(device))
+        return false;
     return !device->is_software && list_own_interfaces(device) == 0 && device->interface_names == 0;
 }
 

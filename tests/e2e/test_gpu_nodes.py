@@ -12,6 +12,7 @@ from support.health import config_flag, findings, health, run_beside, until_find
 from support.net_files import add_interface, add_roce_bond
 from support.node_files import (add_device_nodes, add_pci_function, install_ofed, load_modules, load_ofed,
                                 make_healthy_node, pci_identity, pcie_errors, pcie_link, sensors)
+from support.snapshots import replay, take_snapshot
 from support.switchdev import add_switchdev
 from support.sysfs import infiniband_port, link, write
 
@@ -50,6 +51,7 @@ def settled(daemon):
     ({"kind": ETHERNET_CLASS}, "mlx5_core", {"kind": ETHERNET_CLASS}, True),
     ({"vendor": 0x1ded, "kind": ETHERNET_CLASS}, None, {"vendor": 0x1ded, "kind": ETHERNET_CLASS}, True),
     ({}, "vfio-pci", {}, False),
+    ({}, None, {"device": 0xd2f2}, False),
     ({}, "mlx5_vfio_pci", {}, False),
     ({}, None, {"kind": ETHERNET_CLASS}, False),
     ({"kind": ETHERNET_CLASS}, None, {"device": 0xa2dc, "kind": ETHERNET_CLASS}, False),
@@ -187,6 +189,37 @@ def test_an_adapter_that_a_pod_has_is_not_gone(node, tmp_path, driver):
         until_health(daemon, lambda verdict: ("device_present", "critical", "taken", None) in findings(verdict))
 
 
+def test_a_rule_is_met_by_an_adapter_that_a_pod_had_before_we_looked(node, check):
+    rails = add_rails(node, 2)
+    for rail in rails:
+        add_device_nodes(node, rail, ["uverbs"])
+    give_device_to_pod(node, rails[1])
+    for name in "mlx5_1", rails[1].pci.name:
+        rule = f"ports: [{{device: '{name}', state: active}}]"
+        assert is_healthy(check(f"expect: {{devices: 2, {rule}}}"))
+        assert findings(check(f"expect: {{devices: 3, {rule}}}")) == [("device_present", "critical", None, None)]
+    assert findings(check("expect: {ports: [{device: mlx5_2, state: active}]}")) == [
+        ("device_present", "critical", "mlx5_2", None)]
+    assert check("expect: {ports: [{device: '*_0', role: frontend, state: active}]}")["status"] == "critical"
+
+
+def test_a_snapshot_gets_the_same_verdict(node, tmp_path):
+    rails = add_rails(node, 2)
+    for device in *rails, add_frontend(node), add_switchdev(node, "rail0", planes=4, dead=[6])[0]:
+        add_device_nodes(node, device, ["uverbs"])
+    write(rails[0].pci, {"vpd": "SN=MT2310 SMDL=SW_MNG"})
+    give_device_to_pod(node, rails[1])
+    add_bare_function(node)
+    take_snapshot(tmp_path / "copy", node.flag)
+    replay(tmp_path / "copy")
+    original, replayed = (json.loads(run("check", "--json", flag).stdout)
+                          for flag in (node.flag, f"--path.sysfs={tmp_path}/copy/sys"))
+    assert findings(replayed) == findings(original) == [
+        ("device_present", "critical", BARE, None), ("port_state", "warning", "rail0", 6)]
+    assert [path.read_text() for path in (tmp_path / "copy").rglob("vpd")] == ["SMDL=SW_MNG"]
+    assert replayed["devices"] == original["devices"]
+
+
 def test_an_interface_that_a_pod_has_is_neither_down_nor_flapping(node, tmp_path):
     device = add_roce_rail(node, "bnxt_re0", driver="bnxt_en")
     config = config_flag(tmp_path, QUICKLY + "expect: {active_ports: 1}")
@@ -241,7 +274,7 @@ def add_behind_switch(node, uplink, own, **root_files):
 
 
 @pytest.mark.parametrize("uplink, own, words", [
-    (pcie_link(16, 16, 32), pcie_link(), "above its switch, from 0000:01:00.0 to 0000:00:00.0, that trained to 16 GT/s"),
+    (pcie_link(16, 16, 32), pcie_link(), "its switch, from 0000:01:00.0 to 0000:00:00.0, that trained to 16 GT/s"),
     (pcie_link(16), pcie_link(32, 8, 32, 16), "link, from 0000:03:00.0 to 0000:02:00.0, that trained to 32 GT/s x8"),
     (pcie_link(16), pcie_link(), None),
 ])
