@@ -28,7 +28,7 @@ def blocked_threads(program):
 
 def test_the_exporter_gets_the_same_through_it_and_falls_back_without_it(as_nobody):
     (device,) = simfw.load()
-    device.set(extended_errors=1, symbol_error=70000, details=1, fec_counters=1, speed=Speed.HDR)
+    device.set(extended_errors=1, symbol_error=70000, details=1, fec_counters=1, speed=Speed.HDR, phy_clock=0)
     with Program(user="nobody") as program:
         await_start(program)
         relayed = dump(program.flag, **as_nobody)
@@ -37,7 +37,7 @@ def test_the_exporter_gets_the_same_through_it_and_falls_back_without_it(as_nobo
 
     with Program(user="root") as stranger:
         await_start(stranger)
-        for flag, complaint in (program.flag, "umad (Permission denied)"), (stranger.flag, "does not serve"):
+        for flag, complaint in (program.flag, "umad (Permission denied)"), (stranger.flag, "does not serve mlx5"):
             metrics = dump(flag, **as_nobody)
             assert traffic_sources(metrics) == {device.name: "sysfs"} and metrics.log.count(complaint) == 1
             assert not any(value for _, value in metrics.series("hca_collector_errors_total"))
@@ -53,6 +53,8 @@ def test_it_strips_keys_and_asks_only_its_own_lid():
 
         device.set(wire_mads=0)
         assert program.ask(Query.PMA_COUNTERS, 11)[0] == errno.EADDRNOTAVAIL
+        # The first also looks up the P_Key.
+        assert program.ask(Query.PMA_COUNTERS, 10)[0] == 0
         device.set(commands=0)
         assert program.ask(Query.PMA_COUNTERS, 10)[0] == 0
         assert (device.get("commands"), device.get("wire_mads"), device.get("set_mads")) == (1, 0, 0)
