@@ -140,6 +140,7 @@ def test_counts_and_rules_leave_management_functions_out_unless_they_name_them(n
     add_rails(node, 4)
     bridge = add_management_functions(node)
     bridge[3].write_port(**POLLING)
+    assert check()["summary"] == "4 of 4 ports active on 4 devices."
     assert is_healthy(check("expect: {devices: 4, active_ports: 4, ports: [{device: 'mlx5_*', rate: 400G}]}"))
     assert {f[0] for f in findings(check("expect: {devices: 8, active_ports: 5}"))} == {"device_present", "port_state"}
     for choice in "role: Management", "board_id: MT_0000001121", "device: mlx5_11":

@@ -9,7 +9,7 @@ static void count_ports(const struct health *health, const struct scope *scope, 
     FOREACH_N (place, RECORDS(&health->history), RECORD_COUNT(&health->history)) {
         const struct device_facts *device = (*place)->facts;
 
-        if (!device || !scope_has(scope, *place, NO_PORT))
+        if (!device || !scope_has(scope, *place, NO_PORT) || (device->role == ROLE_MANAGEMENT && !scope->device))
             continue;
         devices++;
         FOREACH_N (port, device->ports, device->port_count)
