@@ -74,7 +74,8 @@ def driver_statistic(name):
 
 def test_the_bond_the_vlan_and_the_statistics_agree_with_the_kernel_and_ethtool(members):
     members[0].set(tx_bytes_phy=20000, rx_crc_errors_phy=2, rx_prio3_pause=5)
-    members[1].set(tx_bytes_phy=30000, rx_crc_errors_phy=4, rx_prio3_pause=6, module=Module.SFF_8636, module_temperature=51000)
+    members[1].set(tx_bytes_phy=30000, rx_crc_errors_phy=4, rx_prio3_pause=6)
+    members[1].set(module=Module.SFF_8636, module_temperature=51000)
     metrics = dump()
     assert metrics.get("hca_port_ethernet_transmit_bytes_total") == driver_statistic("tx_bytes_phy") == 50000
     assert metrics.get("hca_port_ethernet_crc_errors_total") == driver_statistic("rx_crc_errors_phy") == 6

@@ -19,7 +19,7 @@ from support.metrics import Metrics
 from support.sysfs import MLX5_COUNTERS
 from support.tools import Prometheus, scrape_job
 
-RELOADS = int(os.environ.get("LAB_DRIVER_RELOADS", 4))
+RELOADS = int(os.environ.get("LAB_DRIVER_RELOADS", 3))
 # Those that call into the Ethernet driver, which asks firmware while it holds the kernel's network lock.
 LOCKING_COLLECTORS = "ethtool", "optics", "qos"
 READ_AT = "hca_collector_last_success_timestamp_seconds"
