@@ -6,7 +6,6 @@ import simfw
 from simfw import Speed, State, Width
 from support.exporter import Daemon, dump, wait_for
 from support.umad import Program
-from test_umad_program import as_nobody  # noqa: F401
 
 BEST_LANES, PEER = "hca_port_best_lanes", "hca_port_peer_info"
 
@@ -27,7 +26,7 @@ def test_a_get_that_is_lost_as_a_slow_link_comes_up_is_sent_again(hca):
 
 
 @pytest.mark.parametrize("through_program", [False, True])
-def test_a_switch_may_take_two_seconds_and_the_adapter_is_not_blamed(hca, as_nobody, through_program):  # noqa: F811
+def test_a_switch_may_take_two_seconds_and_the_adapter_is_not_blamed(hca, as_nobody, through_program):
     hca.set(peer_response_time=19, peer_delay_ms=1900, wire_mads=0)
     with Program(user="nobody") as program:
         metrics = dump("--poll.interval=100ms", program.flag, **(as_nobody if through_program else {}))
