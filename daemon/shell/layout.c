@@ -241,8 +241,8 @@ void layout_screen(struct activity *activity, const char *host, struct viewport 
     add_summary(&canvas, activity, host);
     add_line(&canvas, LINE_HEADING, "%-*s  %6s %6s %*s %6s %*s CONGESTION", canvas.name_width, "PORT", "RATE", "IN",
              canvas.bar_width, "", "OUT", canvas.bar_width, "");
-    FOREACH_N (port, ports + viewport->first_port, shown)
-        add_port(&canvas, port);
+    for (int i = 0; i < shown; i++)
+        add_port(&canvas, &ports[viewport->first_port + i]);
     if (room - shown > 2)
         add_line(&canvas, LINE_PLAIN, "%s", "");
     if (count > 0 || movers.size > 0)

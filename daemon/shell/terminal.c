@@ -11,16 +11,17 @@
 
 #define LIBRARY "libncursesw.so.6"
 
-/* term.h has it, among hundreds of macros with names such as `lines`. */
+/* term.h has these, among hundreds of macros with names such as `lines`. */
 int setupterm(const char *name, int fd, int *status);
+struct term *set_curterm(struct term *terminal);
+int del_curterm(struct term *terminal);
 
-#define FUNCTIONS(F)                                                                                                   \
-    F(setupterm)                                                                                                       \
-    F(tigetstr)                                                                                                        \
-    F(initscr)                                                                                                         \
-    F(endwin)                                                                                                          \
-    F(cbreak) F(noecho) F(keypad) F(nodelay) F(curs_set) F(getmaxx) F(getmaxy) F(werase) F(wmove) F(wattrset)          \
-        F(waddstr) F(wrefresh) F(clearok) F(wgetch)
+/* clang-format off */
+#define FUNCTIONS(F) \
+    F(setupterm) F(tigetstr) F(set_curterm) F(del_curterm) \
+    F(initscr) F(endwin) F(cbreak) F(noecho) F(keypad) F(nodelay) F(curs_set) \
+    F(getmaxx) F(getmaxy) F(werase) F(wmove) F(wattrset) F(waddstr) F(wrefresh) F(clearok) F(wgetch)
+/* clang-format on */
 
 static struct {
 #define MEMBER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a declarator */
@@ -45,16 +46,24 @@ static bool load(void)
     return true;
 }
 
-bool terminal_open(void)
+/* initscr() would end the program for a terminal that it does not know. */
+static bool has_full_screen(void)
 {
     char move_cursor[] = "cup";
     int status;
+    bool found = curses.setupterm(NULL, STDOUT_FILENO, &status) == OK && curses.tigetstr(move_cursor);
 
+    curses.del_curterm(curses.set_curterm(NULL));
+    return found;
+}
+
+bool terminal_open(void)
+{
     if (!load()) {
         log_info("printing lines, since the full screen needs " LIBRARY);
         return false;
     }
-    if (curses.setupterm(NULL, STDOUT_FILENO, &status) != OK || !curses.tigetstr(move_cursor)) {
+    if (!has_full_screen()) {
         log_info("printing lines, since TERM names no terminal with a full screen");
         return false;
     }

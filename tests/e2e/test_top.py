@@ -180,8 +180,9 @@ def test_a_silent_daemon_leaves_no_old_figures_on_the_screen(node, tmp_path):
         terminal.until("mlx5_1:1")
 
 
-def test_a_terminal_without_a_full_screen_gets_lines(node, tmp_path):
+@pytest.mark.parametrize("kind", ["dumb", "no-such-terminal"])
+def test_a_terminal_without_a_full_screen_gets_lines(node, tmp_path, kind):
     node.add()
     with Terminal(tmp_path, 120) as terminal:
-        terminal.run("env", "TERM=dumb", BINARY, "top", "--count=1", node.flag)
-        assert "mlx5_0:1 Active" in terminal.until(lambda screen: screen.count(PROMPT) == 2)
+        terminal.run("env", f"TERM={kind}", BINARY, "top", node.flag)
+        assert "printing lines" in terminal.until("mlx5_0:1 Active")

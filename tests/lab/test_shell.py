@@ -71,6 +71,36 @@ def test_four_watchers_cost_what_one_does_and_none_cost_nothing(with_daemon):
         wait_for(is_quiet)
 
 
+def test_top_goes_on_beside_a_card_that_hangs_or_is_replaced():
+    sick, sound = simfw.load(2)
+
+    def until(card, condition):
+        def next_row():
+            row = watcher.stdout.readline().split()
+            return row[1].split(":")[0] == card.name and condition(row)
+
+        wait_for(next_row, pause=0)
+
+    with Daemon() as daemon, subprocess.Popen([BINARY, "top"], stdout=subprocess.PIPE, text=True,
+                                              **reaching(daemon)) as watcher:
+        try:
+            until(sick, lambda row: row[4] == "0.0")
+            sick.set(stall=1)
+            until(sick, lambda row: row[2:] == ["Unknown", *"-----"])
+            sound.add(port_rcv_data=10**9)
+            until(sound, lambda row: row[4] not in ("0.0", "-"))
+
+            sick.set(stall=0)
+            sick.unplug()
+            daemon.until_value(None, "hca_device_info", device=sick.name)
+            sick.plug()
+            daemon.until_value(0, "hca_port_symbol_errors_total", device=sick.name)
+            sick.add(symbol_error=2)
+            until(sick, lambda row: row[-1] == "symbol_errors+2")
+        finally:
+            watcher.terminate()
+
+
 def test_swapped_rails_are_called_swapped(tmp_path):
     rails = [{"peer_guid": 0x100 + rail, "peer_description": f"MF0;leaf-{rail}:MQM9700/U1", "peer_port": 6}
              for rail in range(2)]
