@@ -83,7 +83,9 @@ START_TEST(a_function_keeps_its_devices_name_until_another_takes_it)
     ck_assert_int_eq(rdma_functions_update(&host, false, &functions), 0);
     ck_assert_uint_eq(FUNCTION_COUNT(&functions), 2);
 
-    const struct rdma_function *first = FUNCTION_ROWS(&functions), *other = first + 1;
+    const struct rdma_function *rows = FUNCTION_ROWS(&functions);
+    size_t place = equal(rows[0].address, ADAPTER) ? 0 : 1;
+    const struct rdma_function *first = &rows[place], *other = &rows[1 - place];
     ck_assert(equal(other->address, OTHER_ADAPTER) && !*other->device && equal(first->device, "mlx5_0"));
     unlink(make_place(link));
     unlink(make_place(DEVICE_CLASS "/smi2/device"));
