@@ -31,6 +31,9 @@ bool registers_may_open(struct port *port)
 
 static int get_at_own_lid(struct mad_session *session, enum mad_query query, struct mad_data *ret)
 {
+    if (!mad_poll_has_time(session->port))
+        return -ECANCELED;
+
     int lid = pma_is_reachable(session->port) ? port_current_lid(session->port) : 0;
 
     return lid_is_unicast(lid) ? mad_get(session, query, (uint16_t)lid, ret) : -ENOLINK;
@@ -40,7 +43,7 @@ static int get_at_own_lid(struct mad_session *session, enum mad_query query, str
 static int try_registers(struct mad_session *session)
 {
     struct mad_data data;
-    int r = mad_open(session);
+    int r = mad_poll_has_time(session->port) ? mad_open(session) : -ECANCELED;
 
     if (r == 0)
         r = get_at_own_lid(session, VENDOR_GENERAL_INFO, &data);

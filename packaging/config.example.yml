@@ -69,6 +69,13 @@ thresholds:
     minimum: 3  # errors of one kind
     warning: 1e-14  # errors per bit
     critical: 1e-12
+  signal:
+    tail: 75%  # a block that needs this share of the possible repairs is nearly lost
+    blocks: 10
+    window: 1h
+    # raw_ratio: 1e-6  # raw errors per bit; no limit by default
+  module:
+    window: 1h
   pause_storm:
     window: 1m
     warning: 50%  # of the time

@@ -125,6 +125,11 @@ static int get_directly(struct mad_session *session, const struct mad_request *r
     return r;
 }
 
+bool mad_poll_has_time(const struct port *port)
+{
+    return *wasted_in_poll(port->device, false) < MOST_WASTED_PER_POLL;
+}
+
 int mad_get(struct mad_session *session, enum mad_query query, uint16_t argument, struct mad_data *ret)
 {
     enum mad_agent agent = mad_agent_of(query);

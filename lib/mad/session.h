@@ -32,6 +32,9 @@ bool mad_port_info_is_open(const struct port *port);
 /* Whether hca_exporter_umad is set up here, so that being without it may be a matter of moments. */
 bool mad_relay_may_come(void);
 
+/* False once Gets to the port itself would fail with -ECANCELED, so that nothing is spent on preparing one. */
+bool mad_poll_has_time(const struct port *port);
+
 /*
  * Fails as mad_open() and transport_get() do, or with:
  *   -EBUSY      hca_exporter_umad is late or over its limits

@@ -54,7 +54,7 @@ def test_values_equal_mstlinks(card):
         assert_only_read(device)
         theirs = mstlink(device, "-c", "-m") | mstlink(device, "--rx_fec_histogram", "--show_histogram")
 
-    assert [value for _, value in metrics.series(RAW)] == list(map(int, theirs["Raw Physical Errors Per Lane"]["values"]))
+    assert [str(value) for _, value in metrics.series(RAW)] == theirs["Raw Physical Errors Per Lane"]["values"]
     assert metrics.get("hca_port_phy_effective_errors_total") == int(theirs["Effective Physical Errors"]) == 2**33 + 1
     assert metrics.get("hca_port_phy_symbol_errors_total") == int(theirs["Symbol Errors"]) == 17
     assert metrics.get(DIAGNOSIS, problem="poor_signal", code=theirs["Status Opcode"]) == 1

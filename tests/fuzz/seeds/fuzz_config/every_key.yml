@@ -30,6 +30,8 @@ thresholds:
     minimum: 3
     warning: 1e-14
     critical: 1e-12
+  signal: {tail: 50%, blocks: 100, window: 2h, raw_ratio: 1e-6}
+  module: {window: 2h}
   pause_storm:
     window: 1m
     warning: 50%
