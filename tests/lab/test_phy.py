@@ -93,6 +93,19 @@ def test_totals_pass_32_bits_and_outlast_a_clear_through_the_umad_program():
         assert_only_read(device)
 
 
+def test_the_ratio_is_that_of_the_last_window():
+    with simfw.loaded(phy_clock=0, received_bits=10**15, raw_errors_lane0=10**12) as [device], Daemon() as daemon:
+        daemon.until_value(10**12, RAW, lane=0)
+
+        def has_ratio_after_more_errors():
+            # A reading can fall between the two writes, and the next window is then tried.
+            device.add(raw_errors_lane1=3000, received_bits=10**12)
+            received = device.get("received_bits") // 8
+            return daemon.until_value(received, "hca_port_phy_received_bytes_total").get(RATIO) == 3e-9
+
+        wait_for(has_ratio_after_more_errors)
+
+
 def test_a_link_up_reads_each_register_once_and_shows_only_the_lanes_in_use():
     with simfw.loaded(width=Width.X2, fec_bin0=1, plr_received=1, fec_corrected_blocks=1, **REED_SOLOMON) as [device]:
         with Daemon(interval="1h") as daemon:

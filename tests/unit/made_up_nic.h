@@ -30,6 +30,7 @@ static struct nic {
     } statistics[16];
     void (*before_values)(struct nic *nic);
     uint64_t fec[2]; /* corrected and uncorrectable */
+    struct fec_histogram histogram;
     struct made_up_module module;
     int module_error;
     unsigned calls, module_reads;
@@ -151,6 +152,15 @@ ssize_t mnl_socket_sendto(UNUSED const struct mnl_socket *nl, const void *req, s
 
         mnl_attr_put_u64(reply, ETHTOOL_A_FEC_STAT_CORRECTED, nic->fec[0]);
         mnl_attr_put_u64(reply, ETHTOOL_A_FEC_STAT_UNCORR, nic->fec[1]);
+        /* The numbers of these attributes are those of Linux 6.18. */
+        FOREACH_N (bin, nic->histogram.bins, nic->histogram.count) {
+            struct nlattr *one = mnl_attr_nest_start(reply, 5);
+
+            mnl_attr_put_u32(reply, 2, bin->low);
+            mnl_attr_put_u32(reply, 3, bin->high);
+            mnl_attr_put_u64(reply, 4, bin->blocks);
+            mnl_attr_nest_end(reply, one);
+        }
         mnl_attr_nest_end(reply, counts);
     } else if ((*status = answer_eeprom(nic, &fields, reply)) < 0) {
         reply->nlmsg_type = NLMSG_ERROR;

@@ -279,7 +279,32 @@ START_TEST(no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock)
     tear_down();
 }
 
-SUITE("ethtool", a_bond_sums_frames_but_not_time_or_what_its_members_share,
+START_TEST(each_member_has_its_own_raw_ratio_and_histogram)
+{
+    set_up("ethtool");
+    set_both("rx_err_lane_0_phy", 5000, 5000);
+    set_both("rx_err_lane_1_phy", 0, 0);
+    nics[1].histogram = (struct fec_histogram){.count = 2, .bins = {{0, 0, 1000}, {1, 7, 30}}};
+    poll_device();
+    ck_assert_double_eq(value("raw_error_ratio eth0"), -1);
+    ck_assert_double_eq(value("fec_histogram_blocks_total eth1 1-7"), 30);
+    ck_assert_double_eq(value("fec_repairable_symbols eth1"), 7);
+    ck_assert_double_eq(value("fec_repairable_symbols eth0"), -1);
+
+    /* A minute at 200 Gb/s has 1.2e13 bits. The second member's counters are cleared. */
+    set_both("rx_err_lane_0_phy", 205000, 9);
+    set_both("rx_err_lane_1_phy", 1000000, 9);
+    nics[1].histogram.bins[1].low = 0;
+    poll_device();
+    ck_assert_double_eq_tol(value("raw_error_ratio eth0"), 1e-7, 1e-15);
+    ck_assert_double_eq(value("raw_error_ratio eth1"), -1);
+    ck_assert_double_eq(value("raw_lane_errors_total eth1 0"), 5009);
+    ck_assert_double_eq(value("fec_histogram_blocks_total eth1 0"), -1);
+    tear_down();
+}
+
+SUITE("ethtool", each_member_has_its_own_raw_ratio_and_histogram,
+      a_bond_sums_frames_but_not_time_or_what_its_members_share,
       no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock, only_priorities_in_use_get_traffic_series,
       a_list_that_changes_between_calls_never_mislabels_a_value,
       a_function_is_not_asked_for_another_device_a_virtual_function_or_a_recording, each_member_has_its_own_module,
