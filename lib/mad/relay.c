@@ -8,6 +8,7 @@
 #include "lib/util/text.h"
 
 #define LARGEST_ERRNO 4095
+#define HANG_UP_PATIENCE (200 * MILLISECOND)
 
 const char *relay_socket = RELAY_SOCKET;
 
@@ -54,6 +55,9 @@ int relay_get(int fd, const struct mad_request *request, struct mad_data *ret)
     usec_t on_wire = mad_agent_of(request->query) == AGENT_PEER ? mad_timeout_of(request->query) : 0;
     int r = relay_exchange(fd, request, sizeof(*request), &reply, sizeof(reply), RELAY_PATIENCE + on_wire);
 
+    /* The program hangs up after a request that it does not know, and not after a malformed answer from the port. */
+    if (r == -EBADMSG && poll(&(struct pollfd){fd}, 1, HANG_UP_PATIENCE / MILLISECOND) > 0)
+        return -ECONNRESET;
     if (r == 0)
         *ret = reply.data;
     return r > 0 || r == -EPROTO ? -EBADMSG : r;

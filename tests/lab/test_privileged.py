@@ -97,6 +97,7 @@ def test_an_older_program_is_done_without_until_it_is_replaced(as_nobody):
                     connection.send(struct.pack("i192x", -errno.EBADMSG))
 
     simfw.load(ethernet=1)
+    infiniband = simfw.Device(1).plug()
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
         path = Path(folder, "socket")
         listener.bind(str(path))
@@ -113,6 +114,7 @@ def test_an_older_program_is_done_without_until_it_is_replaced(as_nobody):
             path.unlink()
             path.symlink_to(program.path)
             daemon.until(lambda metrics: metrics.series(MESSAGES))
+            daemon.until(lambda metrics: metrics.series("hca_port_module_info", device=infiniband.name))
 
 
 def test_it_tells_the_mark_in_vpd():
