@@ -18,10 +18,11 @@ struct collection {
     size_t item;           /* below what count_items() said */
     /* The port as the device's poll saw it last, which spares a background collector the query. May be NULL. */
     const struct port_memory *polled;
-    usec_t now;        /* monotonic */
-    unsigned failures; /* tries that failed in a row before this one, since the last change */
-    bool asked;        /* a check wants this read afresh */
-    bool only_run;     /* of a command that polls once, and so cannot leave anything for later */
+    usec_t now;          /* monotonic */
+    usec_t last_read_at; /* of the same port and item, by this part; 0 if never */
+    unsigned failures;   /* tries that failed in a row before this one, since the last change */
+    bool asked;          /* a check wants this read afresh */
+    bool only_run;       /* of a command that polls once, and so cannot leave anything for later */
 
     /* For the functions below. */
     struct builder *builder;
@@ -72,7 +73,6 @@ struct collector {
     bool off_by_default;
     bool on_virtual_functions; /* others run there only with --device.virtual-functions=full */
     bool never_stale;          /* it asks no hardware, so its samples outlive a hung device */
-    bool asks_port_state;      /* in the background, where others take the poll's word for it */
     usec_t interval;           /* between the polls that it takes part in, which are those that its parts count */
     usec_t patience;           /* how long a run may take before its old samples go; 0: the usual */
     const struct flag *flags;
@@ -146,7 +146,7 @@ bool got(struct collection *c, int result, const char *what);
 /* The same for what a device need not have: missing or unsupported is then no error. */
 bool got_optional(struct collection *c, int result, const char *what);
 
-/* Says that this reading did not succeed, and when to try again. */
+/* Says when to read again, in place of what the part declares. */
 static inline void retry(struct collection *c, enum retry when)
 {
     c->retry = when;

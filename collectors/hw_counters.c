@@ -1,6 +1,9 @@
 /* Every counter that the driver offers, under its own name. */
 #include "collectors/collector.h"
 
+/* On mlx5 a port's set costs three or four firmware commands, and more for each set that is counted per process. */
+#define PERIOD (15 * SECOND)
+
 enum { LOST_COMMANDS = 4 };
 
 /* The first four stand for the families that lib/rdma/counter_names.c makes as it meets names. */
@@ -42,16 +45,33 @@ static void collect(struct collection *c)
         emit(c, &families[LOST_COMMANDS], COUNT(lost->reading), NULL);
 }
 
+/* Whether a counter that wraps would get through a quarter of its range in PERIOD, at the pace that it has just had. */
+static bool runs_fast(const struct driver_counters *set, usec_t elapsed)
+{
+    EACH_COUNTER (counter, set)
+        if (counter->error == 0 && counter->wrap_bits != NEVER_WRAPS &&
+            (double)counter->counter.step * PERIOD >
+                (double)(UINT64_C(1) << (counter->wrap_bits - 2)) * (double)elapsed)
+            return true;
+    return false;
+}
+
 static void collect_port(struct collection *c, struct port *port)
 {
     emit_set(c, &port->driver_counters, port_read_driver_counters(port));
+    if (c->last_read_at != 0 && runs_fast(&port->driver_counters, c->now - c->last_read_at))
+        retry(c, RETRY_NEXT_POLL);
 }
+
+static const struct collector_part parts[] = {
+    {FAMILIES(families), .every = {PERIOD, 3}, .when = ON_LINK_CHANGE | SPARES_FIRMWARE, .collect = collect,
+     .collect_port = collect_port},
+};
 
 const struct collector hw_counters_collector = {
     .name = "hw_counters",
     .help = "The driver's own counters, for each port and device",
     .scope = SCOPE_DEVICE,
     FAMILIES(families),
-    .collect = collect,
-    .collect_port = collect_port,
+    PARTS(parts),
 };

@@ -14,6 +14,9 @@ static void collect_port(struct collection *c, struct port *port)
     if (!is_needed(c, port) || !got_optional(c, port_find_ipoib_interfaces(port, &interfaces), "the interfaces"))
         return;
 
+    port_status_from_firmware(port);
+    device_end_poll(port->device);
+
     double rate = port_is_up(&c->polled->status) ? c->polled->rate.bytes_per_second : 0;
     /* Of a port's interfaces, those of its partitions have no statistics. */
     FOREACH_N (interface, interfaces.items, interfaces.count) {

@@ -29,7 +29,7 @@ collector_names = [
   'process',
 ]
 
-collector_sources = files('collector.c', 'module.c', 'physical.c', 'registers.c')
+collector_sources = files('collector.c', 'counter_sources.c', 'module.c', 'physical.c', 'registers.c')
 rows = []
 foreach name : collector_names
   collector_sources += files(name + '.c')

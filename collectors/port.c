@@ -37,6 +37,21 @@ static void emit_lid(struct collection *c, const struct family *family, int lid,
         emit(c, family, COUNT((uint64_t)lid), NULL);
 }
 
+/* Several collectors share the rate, which is read only now and then. */
+static void collect_rate(struct collection *c, struct port *port, struct port_rate *rate)
+{
+    if (c->asked)
+        port_forget_rate(port);
+    if (!got(c, port_rate(port, rate), "rate"))
+        return;
+    c->builder->read_at = MIN(port->memory.rate_read_at, c->now);
+    if (rate->lanes > 0)
+        emit(c, &families[LANES], COUNT(rate->lanes), NULL);
+    if (rate->bytes_per_second > 0)
+        emit(c, &families[RATE], REAL(rate->bytes_per_second), NULL);
+    c->builder->read_at = c->now;
+}
+
 static void collect_port(struct collection *c, struct port *port)
 {
     const struct port_status *status = port_status(port);
@@ -50,12 +65,8 @@ static void collect_port(struct collection *c, struct port *port)
     emit_lid(c, &families[LID], status->lid, "lid");
     emit_lid(c, &families[SM_LID], status->sm_lid, "sm_lid");
 
-    if (port_is_up(status) && got(c, port_rate(port, &rate), "rate")) {
-        if (rate.lanes > 0)
-            emit(c, &families[LANES], COUNT(rate.lanes), NULL);
-        if (rate.bytes_per_second > 0)
-            emit(c, &families[RATE], REAL(rate.bytes_per_second), NULL);
-    }
+    if (port_is_up(status))
+        collect_rate(c, port, &rate);
 
     /* It comes from memory, so reading it must not pass for an answer from the adapter. */
     int r = port_read_link_layer(port, &link_layer);

@@ -159,7 +159,6 @@ const struct collector probe_collector = {
     .help = "Bandwidth and latency in loopback, measured while the adapter is idle",
     .scope = SCOPE_DEVICE_BACKGROUND,
     .off_by_default = true,
-    .asks_port_state = true, /* after waiting for other ports */
     /* Waiting behind the node's other ports is not being stuck. */
     .patience = LONGEST_WAIT_FOR_TURN + 10 * SECOND,
     .flags = flags,

@@ -28,11 +28,13 @@ enum part_moment {
     IN_SPARE_POLL = 1 << 4,
     /* It does real work, which nodes should not do together: its waits vary by a tenth, and no check can hurry it. */
     AT_OWN_PACE = 1 << 5,
+    /* Its period is only there to spare firmware. On a recording, or if `intervals` names it, it is always due. */
+    SPARES_FIRMWARE = 1 << 6,
 };
 
 enum retry {
     NO_RETRY,
-    RETRY_NEXT_POLL,    /* nothing was tried, so this is not counted as a failure */
+    RETRY_NEXT_POLL,    /* not counted as a failure: nothing was tried, or the value moves too fast to wait */
     RETRY_BACKING_OFF,  /* after 1, 2, 4… polls, up to the part's `longest_backoff` */
     RETRY_WHEN_ALLOWED, /* the same, but at least every 32 polls: we lack access, and so a try costs nothing */
     RETRY_AFTER_QUIET,  /* after the part's `quiet`, which no change cuts short */

@@ -16,6 +16,7 @@ unit_tests = [
   'ethtool',
   'exposition',
   'firmware_health',
+  'frequencies',
   'headers',
   'history',
   'kernel_log',

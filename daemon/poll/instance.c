@@ -206,6 +206,7 @@ static void take_step(struct pass *pass, struct paced_subject *subject)
             builder_copy(c->builder, pass->own->last, sample);
     } else {
         focus(pass, subject->place, subject->item);
+        c->last_read_at = subject->read_at;
         c->builder->read_at = subject->read_at = c->now;
         if (subject->step >= STEP_READ)
             read_subject(pass, subject);
@@ -295,21 +296,6 @@ static int allocate_state(struct instance *instance, size_t port_count)
     return 0;
 }
 
-/* Spares a background collector the firmware commands of a query that the device's poll has just made. */
-static void adopt_polled_states(const struct poll_context *poll)
-{
-    FOREACH_N (port, poll->device->ports, poll->device->port_count) {
-        const struct port_memory *polled = as_polled(poll, *port);
-        struct port_memory *own = &(*port)->memory;
-
-        if (!polled)
-            continue;
-        own->status = polled->status;
-        own->changes = polled->changes;
-        own->status_round = poll->device->rounds.current;
-    }
-}
-
 void instance_run(struct instance *instance, struct poll_context *poll, const struct task_order *order, usec_t now)
 {
     struct device *device = poll->device;
@@ -319,8 +305,6 @@ void instance_run(struct instance *instance, struct poll_context *poll, const st
     if ((!device || collector_suits(instance->collector, device)) &&
         allocate_state(instance, device ? device->port_count : 0) < 0)
         return;
-    if (poll->polled && !instance->collector->asks_port_state)
-        adopt_polled_states(poll);
     for (size_t i = 0; i < instance->part_count; i++) {
         if (!(order->parts & PART_BIT(i)))
             continue;
@@ -347,6 +331,8 @@ void instance_run(struct instance *instance, struct poll_context *poll, const st
                          .is_busy = poll->is_busy,
                          .is_only = poll->is_only},
         };
+        if (pass.part.when & SPARES_FIRMWARE && (!poll->host->mounted || order->interval_is_configured))
+            pass.part.every = (struct period)EVERY_POLL;
         run_part(&pass, order);
     }
     instance->duration = monotonic_now() - started;

@@ -33,6 +33,7 @@ struct poll_context {
 struct task_order {
     part_set parts, asked;
     usec_t interval, patience;
+    bool interval_is_configured;
 };
 
 struct part_instance {

@@ -108,6 +108,7 @@ static void give_order(struct job *job, const struct job *device_poll, struct ta
     struct task_order order = {
         .parts = task->asked | parts_behind_links(task, device_poll, FOLLOWS_LINK),
         .asked = task->asked,
+        .interval_is_configured = configured != 0,
         .interval = MAX(configured ? configured : collector->interval, plan->interval),
         .patience = MAX(MAX(collector->patience, plan->interval), LEAST_PATIENCE),
     };

@@ -97,6 +97,23 @@ int port_current_lid(struct port *port)
     return folder_read_u64(&port->home, "lid", &lid) == 0 && lid <= UINT16_MAX ? (int)lid : 0;
 }
 
+void pma_confirm_status(struct mad_session *session)
+{
+    struct mad_data info;
+
+    if (!port_status_can_be_confirmed(session->port) || !mad_port_info_is_open(session->port) ||
+        mad_get(session, LOCAL_PORT_INFO, 0, &info) < 0)
+        return;
+
+    const struct port_status seen = {
+        .state = (int)mad_bits(&info, 32 * 8 + 4, 4),
+        .physical_state = (int)mad_bits(&info, 33 * 8, 4),
+        .lid = (int)mad_field(&info, 16, 16),
+        .sm_lid = (int)mad_field(&info, 18, 16),
+    };
+    port_confirm_status(session->port, &seen);
+}
+
 int pma_begin(struct pma *pma, struct mad_session *session)
 {
     struct port *port = session->port;

@@ -37,6 +37,9 @@ bool pma_is_reachable(struct port *port);
 /* A Get to a LID that is no longer ours would cross the fabric and bring back another node's counters. */
 int port_current_lid(struct port *port);
 
+/* Offers port_status() the state and LID for one firmware command, in place of five, where no key forbids it. */
+void pma_confirm_status(struct mad_session *session);
+
 /* Prepares this poll's Gets. After 0, and only then, pass their outcome to pma_end(). */
 int pma_begin(struct pma *pma, struct mad_session *session);
 int pma_get(const struct pma *pma, struct mad_session *session, enum mad_query query, struct mad_data *ret);

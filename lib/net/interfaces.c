@@ -12,7 +12,7 @@ int port_find_ethtool_interfaces(struct port *port, struct interfaces *ret)
     if (!port->device->host->live || port->device->is_virtual || port_link_layer(port) != LAYER_ETHERNET)
         return 0;
 
-    int r = port_find_physical_interfaces(port, port_status(port)->netdev, &physical);
+    int r = port_find_physical_interfaces(port, port_status_from_firmware(port)->netdev, &physical);
     /* The caller may now wait minutes for the network lock, and must not pin ib_core meanwhile. */
     device_end_poll(port->device);
     FOREACH_N (interface, physical.items, physical.count)

@@ -44,7 +44,7 @@ struct port_memory {
     uint64_t changes;
 
     struct port_status status;
-    uint64_t status_round, details_round, details_changes;
+    uint64_t status_round, query_round, details_round, details_changes;
     struct backoff query;
     bool netlink_worked;
     struct interface_signs signs; /* at the last query */
@@ -53,6 +53,7 @@ struct port_memory {
     struct port_rate rate;
     int rate_error;
     uint64_t rate_round, rate_changes;
+    usec_t rate_read_at; /* monotonic */
     uint64_t link_downs, link_downs_round;
     enum link_speed true_speed;
     uint64_t true_speed_changes;

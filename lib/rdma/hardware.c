@@ -24,6 +24,7 @@ static const struct vendor_traits vendors[] = {
     {
         .prefix = "mlx5",
         .type_prefix = "MT",
+        .errors_are_infinibands = true,
         .narrow_driver_counters = true,
         .knows_ethernet_link = true,
         .dcb_shows_trust = true,

@@ -24,6 +24,7 @@ struct vendor_traits {
     bool narrow_counters_wrap;    /* others stick at their ceiling */
     bool sysfs_counts_whole_port; /* as its performance agent does, and not only this function's traffic */
     bool counts_replays;          /* routine ones, as link integrity errors and recoveries */
+    bool errors_are_infinibands;  /* even on Ethernet, where they say nothing of the link */
     bool narrow_driver_counters;  /* most have 32 bits, and none is a traffic total */
     const char *lost_commands;    /* the device's driver counter of commands that were never answered */
 

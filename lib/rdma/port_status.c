@@ -10,6 +10,13 @@
 #define SLOW_REREAD 60
 #define BLIND_REREAD 12
 
+/*
+ * Polls between queries of the state while something cheaper confirms it: the interface's carrier, which would not show
+ * failing firmware, or the port's own agent, which would.
+ */
+#define QUERY_BESIDE_CARRIER 3
+#define QUERY_BESIDE_AGENT 60
+
 /* The state query is how a device's recovery is noticed, so it is never put off for long. */
 #define LONGEST_STATUS_BACKOFF 4
 
@@ -82,12 +89,21 @@ static bool lacks_lid(const struct port_status *status)
     return status->lid == -ENOENT;
 }
 
-static bool query_takes_network_lock(const struct port *port)
+static bool follows_interface(const struct port *port)
 {
     const struct port_status *status = &port->memory.status;
 
-    return port->device->host->mounted && !port->device->traits->knows_ethernet_link && lacks_lid(status) &&
-           *status->netdev;
+    return port->device->host->mounted && lacks_lid(status) && *status->netdev;
+}
+
+static bool query_takes_network_lock(const struct port *port)
+{
+    return follows_interface(port) && !port->device->traits->knows_ethernet_link;
+}
+
+static bool was_queried_within(const struct port *port, unsigned polls)
+{
+    return port->memory.query_round != 0 && port->device->rounds.current - port->memory.query_round < polls;
 }
 
 /* Whether something last read in `round`, at `changes`, is due again. A recording's files cost nothing. */
@@ -185,11 +201,29 @@ static bool interface_vouches_for_status(struct port *port)
     struct port_memory *memory = &port->memory;
     struct interface_signs before = memory->signs, *now = &memory->signs;
 
-    if (!query_takes_network_lock(port) || interface_read_signs(port->home.tree, memory->status.netdev, now) < 0)
+    if (!follows_interface(port) || interface_read_signs(port->home.tree, memory->status.netdev, now) < 0)
         return false;
     if (before.known && (now->flags != before.flags || now->carrier_changes != before.carrier_changes))
         memory->changes++;
-    return memory->signs_changes == memory->changes && memory->status.state == (now->is_up ? PORT_ACTIVE : PORT_DOWN);
+    return memory->signs_changes == memory->changes && memory->status.state == (now->is_up ? PORT_ACTIVE : PORT_DOWN) &&
+           (query_takes_network_lock(port) || was_queried_within(port, QUERY_BESIDE_CARRIER));
+}
+
+bool port_status_can_be_confirmed(const struct port *port)
+{
+    const struct port_memory *memory = &port->memory;
+
+    return memory->status_round != port->device->rounds.current && memory->status.state == PORT_ACTIVE &&
+           was_queried_within(port, QUERY_BESIDE_AGENT);
+}
+
+void port_confirm_status(struct port *port, const struct port_status *seen)
+{
+    const struct port_status *last = &port->memory.status;
+
+    if (seen->state == last->state && seen->physical_state == last->physical_state && seen->lid == last->lid &&
+        seen->sm_lid == last->sm_lid)
+        port->memory.status_round = port->device->rounds.current;
 }
 
 const struct port_status *port_status(struct port *port)
@@ -206,6 +240,7 @@ const struct port_status *port_status(struct port *port)
 
     struct port_status before = *status;
     query_status(port, status);
+    memory->query_round = now;
     if (status->state != before.state || status->physical_state != before.physical_state || status->lid != before.lid)
         memory->changes++;
     if (status->state != PORT_ACTIVE)
@@ -214,6 +249,13 @@ const struct port_status *port_status(struct port *port)
         memory->details_changes = memory->changes;
     memory->signs_changes = memory->changes;
     return status;
+}
+
+const struct port_status *port_status_from_firmware(struct port *port)
+{
+    if (port->memory.query_round != port->device->rounds.current)
+        port->memory.status_round = port->memory.query_round = 0;
+    return port_status(port);
 }
 
 void port_note_link_downs(struct port *port, uint64_t count)
@@ -295,6 +337,7 @@ int port_rate(struct port *port, struct port_rate *ret)
         memory->rate_error = read_rate(port, &memory->rate);
         memory->rate_round = port->device->rounds.current;
         memory->rate_changes = memory->changes;
+        memory->rate_read_at = monotonic_now();
     }
     if (memory->rate_error < 0)
         return memory->rate_error;
@@ -304,6 +347,12 @@ int port_rate(struct port *port, struct port_rate *ret)
         ret->bytes_per_second = link_data_rate(ret->speed, ret->lanes);
     }
     return 0;
+}
+
+void port_forget_rate(struct port *port)
+{
+    if (port->memory.rate_round != port->device->rounds.current)
+        port->memory.rate_round = 0;
 }
 
 void port_note_true_speed(struct port *port, enum link_speed speed)

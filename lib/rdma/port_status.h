@@ -3,7 +3,7 @@
  * and the rest is read again only on a sign that the link changed, or slowly.
  *
  * Other vendors' Ethernet ports take the kernel's global network lock for each query, and an adapter that hangs may
- * hold it. Those are asked only when their interface shows a change.
+ * hold it. Those are asked only when their interface shows a change. NVIDIA's are also asked every third poll.
  */
 #pragma once
 
@@ -17,6 +17,14 @@ enum link_layer port_link_layer(struct port *port);
 
 /* Asks the driver on the first call of a poll. */
 const struct port_status *port_status(struct port *port);
+/* The same without a stand-in. Call it before taking a lock that must not be held while firmware hangs. */
+const struct port_status *port_status_from_firmware(struct port *port);
+/*
+ * Before that first call, a caller who has seen the state by a cheaper way can offer it. If nothing has changed, the
+ * driver is not asked in this poll.
+ */
+bool port_status_can_be_confirmed(const struct port *port);
+void port_confirm_status(struct port *port, const struct port_status *seen);
 bool port_is_up(const struct port_status *status);
 bool lid_is_unicast(int lid);
 
@@ -25,6 +33,9 @@ void port_note_link_downs(struct port *port, uint64_t count);
 
 /* -ENOLINK while the link is down, when drivers make a rate up. */
 int port_rate(struct port *port, struct port_rate *ret);
+
+/* Makes the next call read it anew, unless this poll has done so. */
+void port_forget_rate(struct port *port);
 
 /* A kernel prints a speed that is newer than itself as SDR. The adapter's own word holds until the link changes. */
 void port_note_true_speed(struct port *port, enum link_speed speed);

@@ -1,5 +1,6 @@
 """Firmware commands per port and minute with the default collectors, counted by the simulator. Runs in the lab."""
 
+import collections
 import sys
 import time
 from typing import Any
@@ -35,11 +36,17 @@ def plug_cards() -> dict[str, simfw.Device]:
     return cards
 
 
-def count(cards: dict[str, simfw.Device]) -> dict[str, dict[tuple[int, int], float]]:
-    """Commands per minute, by opcode and register."""
-    before = {title: card.seen() for title, card in cards.items()}
+def commands_so_far(card: simfw.Device) -> collections.Counter[str]:
+    """By opcode and register. Gets that reach the port's own agents through the link layer have neither."""
+    kinds = collections.Counter({f"{code:#x} {reg:#x}": number for (code, reg), number in card.seen().items()})
+    kinds["Gets by LID"] = card.get("commands") - sum(kinds.values())
+    return kinds
+
+
+def count(cards: dict[str, simfw.Device]) -> dict[str, dict[str, float]]:
+    before = {title: commands_so_far(card) for title, card in cards.items()}
     time.sleep(60 * MINUTES)
-    return {title: {kind: number / MINUTES for kind, number in (card.seen() - before[title]).items()}
+    return {title: {kind: number / MINUTES for kind, number in (commands_so_far(card) - before[title]).items()}
             for title, card in cards.items()}
 
 
@@ -60,8 +67,8 @@ def main() -> None:
     print_table("Firmware commands per minute", columns)
     if "--by-command" in sys.argv:
         kinds = sorted({kind for own in ours.values() for kind in own})
-        print_table("Opcode and register", {title: {f"{code:#x} {register:#x}": f"{own.get((code, register), 0):g}"
-                                                    for code, register in kinds} for title, own in ours.items()})
+        print_table("Opcode and register", {title: {kind: f"{own.get(kind, 0):g}" for kind in kinds}
+                                            for title, own in ours.items()})
 
 
 if __name__ == "__main__":

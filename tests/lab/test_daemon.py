@@ -56,7 +56,7 @@ def test_a_poll_costs_at_most_32_firmware_commands(prefix):
         device.set(out_of_buffer=9)
         daemon.until_value(9, "hca_port_hw_out_of_buffer_total")
         assert ("netlink is unavailable" in daemon.log) == bool(prefix)
-        assert_polls_cost(device, 0.4, 24, 32, 5)
+        assert_polls_cost(device, 0.4, 8, 32, 5)
 
 
 def test_a_flap_between_polls_brings_the_new_rate_and_a_wrap_loses_nothing():
@@ -89,10 +89,10 @@ def test_five_hung_adapters_and_a_failing_one_cost_only_their_own_series(umad):
 
         memory, asked = daemon.status("VmRSS"), [device.get("commands") for device in devices]
         for step in range(1, 9):
-            healthy[0].set(port_rcv_packets=step)
-            daemon.until_value(step, "hca_port_receive_packets_total", device=healthy[0].name)
+            healthy[0].set(port_rcv_data=step)
+            daemon.until_value(4 * step, "hca_port_receive_bytes_total", device=healthy[0].name)
         grown = [device.get("commands") - before for device, before in zip(devices, asked)]
-        polls = grown[6] / (10 if umad == "--umad" else 29)
+        polls = grown[6] / (2 if umad == "--umad" else 13)
         # Without backing off, the failing one would be asked over 20 times in each.
         assert grown[:5] == [0] * 5 and grown[5] < 15 * polls
         wait_for(lambda: daemon.status("Threads") <= len(hung) + RESTING_THREADS)

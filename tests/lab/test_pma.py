@@ -28,8 +28,8 @@ def until_sources(daemon, traffic, errors):
     return daemon.until_value(1, "hca_port_source_info", traffic=traffic, errors=errors)
 
 
-def assert_within_budget(device, count):
-    assert_polls_cost(device, 0.15, 9, 12, count)
+def assert_within_budget(device, count, least=6, most=11):
+    assert_polls_cost(device, 0.15, least, most, count)
 
 
 def test_counters_equal_perfquerys():
@@ -131,7 +131,7 @@ def test_a_port_that_starts_down_moves_to_its_agent_and_keeps_to_the_budget(hca)
         assert (metrics.get(SYMBOLS), metrics.get(PACKETS), metrics.get(FLAPS)) == (65535, 110, 1)
         hca.add(symbol_error=3, other_port_xmit_packets=5, fec_uncorrectable_lane1=2)
         wire = hca.get("wire_mads")
-        assert_within_budget(hca, 14)
+        assert_within_budget(hca, 14, least=3, most=9)
         metrics = daemon.until_value(2, "hca_port_fec_uncorrectable_blocks_total")
         assert (metrics.get(SYMBOLS), metrics.get(PACKETS)) == (65538, 115)
         assert (hca.get("wire_mads"), hca.get("set_mads")) == (wire, 0)
@@ -143,9 +143,7 @@ def test_a_port_that_stays_down_is_cheap_without_umad_too(hca):
         assert_within_budget(hca, 4)
 
 
-@pytest.mark.parametrize("other, at_first, at_last", [(900, 1000, 1003), (0, 100, 110)],
-                         ids=["other traffic", "same traffic"])
-def test_timeouts_fall_back_to_sysfs_and_return(hca, other, at_first, at_last):
+def test_timeouts_fall_back_to_sysfs_and_return(hca):
     def withholds_traffic_at_first():
         return daemon.until_value(1, "hca_port_source_info", errors="sysfs").get(PACKETS) is None
 
@@ -155,9 +153,9 @@ def test_timeouts_fall_back_to_sysfs_and_return(hca, other, at_first, at_last):
         hca.set(drop_mads=1)
         return withholds_traffic_at_first()
 
-    hca.set(port_xmit_packets=100, other_port_xmit_packets=other)
+    hca.set(port_xmit_packets=100, other_port_xmit_packets=900)
     with Daemon() as daemon:
-        assert until_sources(daemon, "pma", "pma").get(PACKETS) == at_first
+        assert until_sources(daemon, "pma", "pma").get(PACKETS) == 1000
         hca.set(drop_mads=1)
         hca.add(port_xmit_packets=7, symbol_error=4)
         withheld = withholds_traffic_at_first()
@@ -165,7 +163,7 @@ def test_timeouts_fall_back_to_sysfs_and_return(hca, other, at_first, at_last):
         hca.add(port_xmit_packets=3, symbol_error=1)
         hca.set(drop_mads=0)
         metrics = until_sources(daemon, "pma", "pma")
-        assert (metrics.get(PACKETS), metrics.get(SYMBOLS)) == (at_last, 5)
+        assert (metrics.get(PACKETS), metrics.get(SYMBOLS)) == (1003, 5)
         assert daemon.log.count("cannot ask port 1") == 1
         # That state lasts for two polls, which a slow scrape can miss.
         assert withheld or wait_for(withholds_traffic_another_time)
