@@ -93,6 +93,24 @@ def test_totals_pass_32_bits_and_outlast_a_clear_through_the_umad_program():
         assert_only_read(device)
 
 
+def test_totals_outlast_a_restart_and_a_time_without_registers(tmp_path):
+    state = {"env": {"STATE_DIRECTORY": str(tmp_path), "RUNTIME_DIRECTORY": str(tmp_path)}}
+    counts = {"received_bits": 10**15, "raw_errors_lane2": 900, "fec_corrected_blocks": 2**34}
+    with simfw.loaded(**counts, **REED_SOLOMON) as [device]:
+        with Daemon(**state) as daemon:
+            daemon.until(lambda metrics: (metrics.get(RAW, lane=2), metrics.get(CORRECTED)) == (900, 2**34))
+
+        device.set(clear_phy=1)
+        device.add(raw_errors_lane2=5, fec_corrected_blocks=7)
+        with Daemon("--no-collector.phy", **state) as daemon:
+            assert daemon.after_polls(2).get(CORRECTED) is None
+
+        device.add(fec_corrected_blocks=1)
+        with Daemon(**state) as daemon:
+            metrics = daemon.until(lambda metrics: metrics.get(RAW, lane=2) and metrics.get(CORRECTED))
+            assert (metrics.get(RAW, lane=2), metrics.get(CORRECTED)) == (905, 2**34 + 8)
+
+
 def test_the_ratio_is_that_of_the_last_window():
     with simfw.loaded(phy_clock=0, received_bits=10**15, raw_errors_lane0=10**12) as [device], Daemon() as daemon:
         daemon.until_value(10**12, RAW, lane=0)
