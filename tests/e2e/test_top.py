@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -97,6 +98,31 @@ def test_watchers_without_a_daemon_share_a_reader_that_ends_after_them(node):
         device.write_port(hw_counters={"req_transport_retries_exceeded": 8})
         assert second.until(lambda row: row["MOVED"] != "-")["MOVED"] == "req_transport_retries_exceeded+8"
     wait_for(lambda: not processes_of(node))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second user")
+def test_another_user_cannot_pose_as_the_reader(node):
+    node.add()
+    with Watcher(node.flag) as watcher:
+        reader, = set(processes_of(node)) - {watcher.process.pid}
+        held = set()
+        for link in Path(f"/proc/{reader}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                held.add(os.readlink(link))
+        name = next(row[7] for row in map(str.split, Path("/proc/net/unix").read_text().splitlines())
+                    if f"socket:[{row[6]}]" in held and len(row) > 7)
+    wait_for(lambda: not processes_of(node))
+    with socket.socket(socket.AF_UNIX) as impostor:
+        impostor.bind(name.replace("@", "\0"))
+        os.seteuid(65534)
+        try:
+            impostor.listen()
+        finally:
+            os.seteuid(0)
+        assert "mlx5_0:1 Active" in run("top", "--count=1", node.flag).stdout
+        impostor.settimeout(0)
+        with impostor.accept()[0] as connection:
+            assert connection.recv(100) == b""
 
 
 def test_a_count_and_a_port_can_be_given(node):

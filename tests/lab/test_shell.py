@@ -36,7 +36,8 @@ def test_ports_agrees_with_ibstat_for_any_user():
     assert json.loads(run("ports", "--json").stdout)["ports"] == [port]
     alone, = json.loads(run("ports", "--json", **NOBODY).stdout)["ports"]
     assert alone.items() < port.items()
-    assert port.keys() - alone.keys() == {"peer_description", "peer_guid", "peer_port", "cables", "mtu", "acs_redirects"}
+    assert port.keys() - alone.keys() == {
+        "peer_description", "peer_guid", "peer_port", "cables", "mtu", "acs_redirects"}
 
 
 @pytest.mark.parametrize("with_daemon", [True, False])
