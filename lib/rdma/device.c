@@ -111,22 +111,6 @@ static void find_pci_address(struct device *device)
             text_copy(device->pci_address, sizeof(device->pci_address), part);
 }
 
-static enum vendor find_vendor(struct device *device)
-{
-    static const struct {
-        const char *prefix;
-        enum vendor vendor;
-    } known[] = {{"mlx", VENDOR_MELLANOX}, {"MT", VENDOR_MELLANOX}, {"hfi1", VENDOR_HFI1}, {"bnxt", VENDOR_BNXT}};
-    char type[VALUE_SIZE];
-
-    /* Names can be changed, so they count only where there is no driver link, as in many recordings. */
-    (void)folder_read(&device->home, "hca_type", type);
-    FOREACH (row, known)
-        if (starts_with(*device->driver ? device->driver : device->name, row->prefix) || starts_with(type, row->prefix))
-            return row->vendor;
-    return VENDOR_OTHER;
-}
-
 static void identify(struct device *device)
 {
     const struct tree *sys = &device->host->sys;
@@ -135,7 +119,6 @@ static void identify(struct device *device)
 
     (void)tree_read_link(sys, link, "%s/device/driver", home);
     text_copy(device->driver, sizeof(device->driver), basename(link));
-    device->vendor = find_vendor(device);
     (void)folder_read(&device->home, "hca_type", text);
     device->traits = vendor_find(device->driver, device->name, text);
     (void)folder_read(&device->home, "board_id", text);

@@ -15,9 +15,6 @@
 /* In switchdev mode a device has a port for each of its virtual functions. */
 #define MAX_PORTS 2048
 
-/* Drivers whose counters need care of their own. */
-enum vendor { VENDOR_OTHER, VENDOR_MELLANOX, VENDOR_HFI1, VENDOR_BNXT };
-
 /* Each number is a negative errno where it could not be read. */
 struct port_status {
     int state, physical_state, lid, sm_lid;
@@ -97,8 +94,7 @@ struct device {
     /* Empty where the device has no parent, or none on PCI. */
     char driver[NAME_MAX + 1], pci_address[PCI_ADDRESS_SIZE];
     char physical_address[PCI_ADDRESS_SIZE]; /* of the function that a virtual one belongs to, if known */
-    enum vendor vendor;
-    const struct vendor_traits *traits; /* never NULL, nor is the board */
+    const struct vendor_traits *traits;      /* never NULL, nor is the board */
     const struct hardware_board *board;
     uint32_t pci_id;  /* vendor and device, or 0 */
     bool is_software; /* rxe or siw */

@@ -1,4 +1,4 @@
-/* All that is special about a vendor's driver, a board or a PCI model. No other file tests for one by name. */
+/* What is special about a vendor's driver, a board or a PCI model. Code asks these tables, and tests no name itself. */
 #pragma once
 
 #include "lib/rdma/link.h"
