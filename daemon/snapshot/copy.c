@@ -9,19 +9,19 @@
 /* As many as the kernel follows for one path. */
 #define MOST_LINKS 40
 
-int mirror_init(struct mirror *mirror, const struct host *host, int folder)
+int tree_copy_init(struct tree_copy *copy, const struct host *host, int folder)
 {
     static const struct tree everything = {.root = "/"};
 
     /* The first that holds a path gets it. Only a link can lead to the last. */
-    *mirror = (struct mirror){folder,
-                              {{&host->sys, .place = "/sys"},
-                               {&host->proc, .place = "/proc"},
-                               {&host->root, .place = ""},
-                               {&everything, .place = "/outside"}}};
-    FOREACH (mirrored, mirror->trees) {
-        const char *root = mirrored->tree->root;
-        char *source = mirrored->source = root ? realpath(root, NULL) : NULL;
+    *copy = (struct tree_copy){folder,
+                               {{&host->sys, .place = "/sys"},
+                                {&host->proc, .place = "/proc"},
+                                {&host->root, .place = ""},
+                                {&everything, .place = "/outside"}}};
+    FOREACH (copied, copy->trees) {
+        const char *root = copied->tree->root;
+        char *source = copied->source = root ? realpath(root, NULL) : NULL;
 
         if (root && !source && errno != ENOENT)
             return -errno;
@@ -32,9 +32,9 @@ int mirror_init(struct mirror *mirror, const struct host *host, int folder)
     return mkdirat(folder, "sys", 0755) < 0 ? -errno : 0;
 }
 
-void mirror_done(struct mirror *mirror)
+void tree_copy_done(struct tree_copy *copy)
 {
-    FOREACH (tree, mirror->trees)
+    FOREACH (tree, copy->trees)
         free(TAKE(tree->source));
 }
 
@@ -44,9 +44,9 @@ static bool is_within(const char *path, const char *folder)
 }
 
 /* Where in the folder a source belongs. Such places begin with a slash, apart from "" for the folder itself. */
-static int find_place(const struct mirror *mirror, const char *source, char place[static PATH_MAX])
+static int find_place(const struct tree_copy *copy, const char *source, char place[static PATH_MAX])
 {
-    FOREACH (tree, mirror->trees)
+    FOREACH (tree, copy->trees)
         if (tree->source && is_within(source, tree->source))
             return snprintf(place, PATH_MAX, "%s%s", tree->place, source + strlen(tree->source)) < PATH_MAX
                        ? 0
@@ -62,10 +62,10 @@ static void drop_last_name(char *path)
 }
 
 /* Makes the folders above a place, and opens the innermost. */
-static int open_parent(const struct mirror *mirror, const char *place)
+static int open_parent(const struct tree_copy *copy, const char *place)
 {
     char path[PATH_MAX];
-    int fd = fcntl(mirror->folder, F_DUPFD_CLOEXEC, 0);
+    int fd = fcntl(copy->folder, F_DUPFD_CLOEXEC, 0);
 
     text_copy(path, sizeof(path), place);
     drop_last_name(path);
@@ -86,18 +86,18 @@ static int unless_present(int result)
     return result >= 0 || errno == EEXIST ? 0 : -errno;
 }
 
-static int make_folder(const struct mirror *mirror, const char *place)
+static int make_folder(const struct tree_copy *copy, const char *place)
 {
     if (!*place)
         return 0;
 
-    AUTO_CLOSE int parent = open_parent(mirror, place);
+    AUTO_CLOSE int parent = open_parent(copy, place);
     return parent < 0 ? parent : unless_present(mkdirat(parent, basename(place), 0755));
 }
 
-static int make_file(const struct mirror *mirror, const char *place, const char *contents, size_t size)
+static int make_file(const struct tree_copy *copy, const char *place, const char *contents, size_t size)
 {
-    AUTO_CLOSE int parent = open_parent(mirror, place);
+    AUTO_CLOSE int parent = open_parent(copy, place);
 
     if (parent < 0)
         return parent;
@@ -106,13 +106,13 @@ static int make_file(const struct mirror *mirror, const char *place, const char 
 }
 
 /* The link's text always ends in the target's name, which is often all that is read from it. */
-static int make_link(const struct mirror *mirror, const char *link_source, const char *target_source)
+static int make_link(const struct tree_copy *copy, const char *link_source, const char *target_source)
 {
     CLEANUP(buffer_done) struct buffer text = {0};
     char link[PATH_MAX], target[PATH_MAX], shared[PATH_MAX];
-    int r = find_place(mirror, link_source, link);
+    int r = find_place(copy, link_source, link);
 
-    if (r < 0 || (r = find_place(mirror, target_source, target)) < 0)
+    if (r < 0 || (r = find_place(copy, target_source, target)) < 0)
         return r;
     text_copy(shared, sizeof(shared), link);
     for (drop_last_name(shared); *shared && (!is_within(target, shared) || equal(target, shared));
@@ -120,13 +120,13 @@ static int make_link(const struct mirror *mirror, const char *link_source, const
         buffer_add_text(&text, "../");
     buffer_add_text(&text, *target ? target + strlen(shared) + 1 : ".");
 
-    AUTO_CLOSE int parent = text.failed ? -ENOMEM : open_parent(mirror, link);
+    AUTO_CLOSE int parent = text.failed ? -ENOMEM : open_parent(copy, link);
     return parent < 0 ? parent : unless_present(symlinkat(buffer_text(&text), parent, basename(link)));
 }
 
 /* A path is followed name by name as the kernel would, so that each link on the way can be copied. */
 struct walk {
-    const struct mirror *mirror;
+    const struct tree_copy *copy;
     char at[PATH_MAX]; /* only its last name can be a link */
     unsigned links;
 };
@@ -150,7 +150,7 @@ static int cross_link(struct walk *walk)
 
     int r = walk_along(walk, text);
     if (r == 0)
-        r = make_link(walk->mirror, link, walk->at);
+        r = make_link(walk->copy, link, walk->at);
     return r < 0 ? r : 1;
 }
 
@@ -187,38 +187,38 @@ static int walk_along(struct walk *walk, const char *path)
     return 0;
 }
 
-int mirror_add(const struct mirror *mirror, const struct tree *tree, const struct sighting *sighting)
+int tree_copy_add(const struct tree_copy *copy, const struct tree *tree, const struct sighting *sighting)
 {
-    struct walk walk = {.mirror = mirror};
+    struct walk walk = {.copy = copy};
     char place[PATH_MAX];
     struct stat status;
 
-    FOREACH (mirrored, mirror->trees)
-        if (mirrored->tree == tree && mirrored->source)
-            text_copy(walk.at, sizeof(walk.at), mirrored->source);
+    FOREACH (copied, copy->trees)
+        if (copied->tree == tree && copied->source)
+            text_copy(walk.at, sizeof(walk.at), copied->source);
 
     int r = walk_along(&walk, sighting->path);
     if (r == 0)
         r = sighting->kind == SAW_NAME ? cross_link(&walk) : cross_links(&walk);
     /* A ring of links has now been copied whole. */
-    if (r < 0 || (r = find_place(mirror, walk.at, place)) < 0)
+    if (r < 0 || (r = find_place(copy, walk.at, place)) < 0)
         return r == -ELOOP ? 0 : r;
 
     bool is_folder = lstat(walk.at, &status) == 0 && S_ISDIR(status.st_mode);
     switch (sighting->kind) {
     case SAW_CONTENTS:
-        return make_file(mirror, place, sighting->contents, sighting->size);
+        return make_file(copy, place, sighting->contents, sighting->size);
     case SAW_ERROR:
         /* Reading a folder fails too. Collectors take what is unsupported for missing. */
-        return sighting->error == -EOPNOTSUPP ? 0 : make_folder(mirror, place);
+        return sighting->error == -EOPNOTSUPP ? 0 : make_folder(copy, place);
     case SAW_PRESENCE:
-        return is_folder ? make_folder(mirror, place) : make_file(mirror, place, NULL, 0);
+        return is_folder ? make_folder(copy, place) : make_file(copy, place, NULL, 0);
     default:
-        return is_folder ? make_folder(mirror, place) : 0;
+        return is_folder ? make_folder(copy, place) : 0;
     }
 }
 
-int mirror_add_own(const struct mirror *mirror, const char *name, const struct buffer *contents)
+int tree_copy_add_own(const struct tree_copy *copy, const char *name, const struct buffer *contents)
 {
-    return contents->failed ? -ENOMEM : make_file(mirror, name, contents->data, contents->size);
+    return contents->failed ? -ENOMEM : make_file(copy, name, contents->data, contents->size);
 }

@@ -6,9 +6,9 @@
 
 #include "lib/sysfs/host.h"
 
-struct mirror {
+struct tree_copy {
     int folder;
-    struct mirrored_tree {
+    struct copied_tree {
         const struct tree *tree;
         char *source; /* absolute, without links and without a final slash; NULL if there is none */
         const char *place;
@@ -16,11 +16,11 @@ struct mirror {
 };
 
 /* The caller keeps `folder` open. */
-int mirror_init(struct mirror *mirror, const struct host *host, int folder);
-void mirror_done(struct mirror *mirror);
+int tree_copy_init(struct tree_copy *copy, const struct host *host, int folder);
+void tree_copy_done(struct tree_copy *copy);
 
 /* Adds what was seen in one of the host's trees, with the links that lead there. What is already there stays. */
-int mirror_add(const struct mirror *mirror, const struct tree *tree, const struct sighting *sighting);
+int tree_copy_add(const struct tree_copy *copy, const struct tree *tree, const struct sighting *sighting);
 
 /* Adds a file that has no source. */
-int mirror_add_own(const struct mirror *mirror, const char *name, const struct buffer *contents);
+int tree_copy_add_own(const struct tree_copy *copy, const char *name, const struct buffer *contents);

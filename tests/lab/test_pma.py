@@ -178,7 +178,8 @@ def test_twelve_silent_ports_do_not_look_hung(hca, tmp_path):
     prefix = ["unshare", "--mount", "sh", "-ec", disguise, "sh", *NO_NETLINK]
     with Program() as program, contextlib.ExitStack() as stack:
         program.process.send_signal(signal.SIGSTOP)
-        daemon = stack.enter_context(Daemon(program.flag, "--no-collector.hw_counters", prefix=prefix))
+        # A poll may take an interval. Waiting a second for each port would take three, and the files take far less.
+        daemon = stack.enter_context(Daemon(program.flag, "--no-collector.hw_counters", interval="4s", prefix=prefix))
         metrics = daemon.after_polls(3, "counters")
         assert len(metrics.series("hca_port_source_info", traffic="sysfs", errors="sysfs")) == 12
         assert "stuck" not in daemon.log

@@ -22,16 +22,16 @@ static struct recorder recorder;
 struct destination {
     const char *name;
     const struct config *config;
-    struct mirror mirror;
+    struct tree_copy copy;
 };
 
-static int save_records(const struct mirror *mirror)
+static int save_records(const struct tree_copy *copy)
 {
     /* Of several sightings of one path, the one that tells most goes first and stays. */
     for (enum sighting_kind kind = SAW_CONTENTS; kind <= SAW_NAME; kind++)
         FOREACH_N (record, BUFFER_ITEMS(&recorder.records, struct record),
                    BUFFER_COUNT(&recorder.records, struct record)) {
-            int r = record->sighting.kind == kind ? mirror_add(mirror, record->tree, &record->sighting) : 0;
+            int r = record->sighting.kind == kind ? tree_copy_add(copy, record->tree, &record->sighting) : 0;
 
             if (r < 0)
                 return log_failure(r, "cannot save %s", record->sighting.path);
@@ -86,7 +86,7 @@ static int save_notes(const struct view *view, const struct destination *destina
         }
     if (distinct > 0)
         log_warning("reads that failed or are stuck: %zu; %s/" NOTES " lists them", distinct, destination->name);
-    return r < 0 ? r : mirror_add_own(&destination->mirror, NOTES, &notes);
+    return r < 0 ? r : tree_copy_add_own(&destination->copy, NOTES, &notes);
 }
 
 static int save(const struct view *view, void *data)
@@ -100,9 +100,9 @@ static int save(const struct view *view, void *data)
     if (r == 0)
         r = view_render(&health.view, view->enabled, &metrics);
     if (r == 0)
-        r = mirror_add_own(&destination->mirror, METRICS, &metrics);
+        r = tree_copy_add_own(&destination->copy, METRICS, &metrics);
     if (r == 0)
-        r = save_records(&destination->mirror);
+        r = save_records(&destination->copy);
     if (r == 0)
         r = save_notes(view, destination);
     if (r < 0)
@@ -133,11 +133,11 @@ static int run(struct plan *plan, const char *name)
     plan->host = &host;
     plan->enabled &= ~COLLECTOR_BIT(collector_index("process"));
 
-    int r = folder < 0 ? -errno : mirror_init(&destination.mirror, &host, folder);
+    int r = folder < 0 ? -errno : tree_copy_init(&destination.copy, &host, folder);
 
     int status = r < 0 ? log_failure(EXIT_FAILURE, "cannot prepare %s: %s", name, error_text(r))
                        : poll_once(plan, save, &destination, EXIT_FAILURE);
-    mirror_done(&destination.mirror);
+    tree_copy_done(&destination.copy);
     return status;
 }
 
