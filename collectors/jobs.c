@@ -29,6 +29,8 @@ static const struct family families[] = {
                {"kind", "id"}},
 };
 
+SHARE_FAMILY(hca_job_info, INFO);
+
 static const char *const kind_names[] = {
     [WORKLOAD_OTHERS] = "others",         [WORKLOAD_UNKNOWN] = "unknown", [WORKLOAD_SYSTEMD] = "systemd",
     [WORKLOAD_KUBERNETES] = "kubernetes", [WORKLOAD_SLURM] = "slurm",

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "daemon/cli/settings.h"
+#include "daemon/events/store.h"
 #include "daemon/health/history/json.h"
 #include "daemon/health/once.h"
 #include "lib/util/log.h"
@@ -126,6 +127,8 @@ static int edit_in_file(const struct host *host, const struct edit *edit, struct
     if (r < 0) {
         report->size = 0;
         buffer_printf(report, "Nothing was changed: cannot write %s: %s.", state.path, error_text(r));
+    } else {
+        record_edit_without_daemon(&state, edit, buffer_text(report), host->live);
     }
     return r;
 }

@@ -7,7 +7,6 @@
 #include "daemon/control/storage.h"
 #include "daemon/health/history/edits.h"
 #include "daemon/health/report/json.h"
-#include "daemon/health/report/log.h"
 #include "lib/util/log.h"
 
 #define MOST_WAITING_EDITS 256
@@ -27,7 +26,7 @@ struct monitor {
     struct health health;
     struct config config;
     struct storage storage;
-    struct finding_log log;
+    struct event_store events;
     const struct view *view;
     struct buffer verdict; /* as JSON; empty until it is asked for */
     struct buffer edits;
@@ -38,6 +37,12 @@ struct monitor {
     bool reload_wanted;
 };
 
+/* The history's lock covers the events too. While a save is under way it is the worker's. */
+static void follow_lock(struct monitor *monitor)
+{
+    monitor->events.may_write = monitor->storage.state.lock >= 0;
+}
+
 static void evaluate(struct monitor *monitor)
 {
     const struct moment moment = state_now(&monitor->storage.state);
@@ -46,7 +51,7 @@ static void evaluate(struct monitor *monitor)
         return;
     buffer_done(&monitor->verdict);
     health_evaluate(&monitor->health, monitor->view, &moment);
-    finding_log_update(&monitor->log, &monitor->health);
+    event_store_look(&monitor->events, &monitor->health);
     monitor->setup.listen(&monitor->health, monitor->setup.listener_data);
 }
 
@@ -68,6 +73,24 @@ void monitor_serve_check(struct monitor *monitor, struct call call, json_object 
     call_answer(call, text);
 }
 
+const struct event_store *monitor_events(const struct monitor *monitor)
+{
+    return &monitor->events;
+}
+
+void monitor_serve_events(struct monitor *monitor, struct call call)
+{
+    CLEANUP(json_release) json_object *answer = json_object_new_object();
+    CLEANUP(buffer_done) struct buffer lines = {0};
+    CLEANUP(buffer_done) struct buffer text = {0};
+    struct json_writer writer = {event_store_encode_unsaved(&monitor->events, &lines) < 0};
+
+    json_add(&writer, answer, "unsaved", json_object_new_string(buffer_text(&lines)));
+    if (json_write(&writer, answer, &text) < 0)
+        text.size = 0;
+    call_answer(call, &text);
+}
+
 static void add_remaining_faults(const struct monitor *monitor, const char *target, struct buffer *report)
 {
     const struct findings *findings = &monitor->health.results.findings;
@@ -87,7 +110,7 @@ static int make_edit(struct monitor *monitor, struct waiting_edit *waiting)
 
     if (r < 0)
         return r;
-    log_info("%.*s", (int)strcspn(buffer_text(&waiting->report), "\n"), buffer_text(&waiting->report));
+    event_store_note_edit(&monitor->events, &edit, buffer_text(&waiting->report));
     evaluate(monitor);
     add_remaining_faults(monitor, edit.target, &waiting->report);
     waiting->is_made = true;
@@ -123,6 +146,7 @@ static void on_stored(int result, bool loaded, void *data)
     struct waiting_edit *edits = BUFFER_ITEMS(&monitor->edits, struct waiting_edit);
     size_t kept = 0;
 
+    follow_lock(monitor);
     if (loaded)
         evaluate(monitor);
     FOREACH_N (waiting, edits, BUFFER_COUNT(&monitor->edits, struct waiting_edit))
@@ -220,10 +244,13 @@ int monitor_new(sd_event *event, const struct monitor_setup *setup, struct confi
     monitor->reload = (struct background){.run = run_reload, .finish = finish_reload, .data = monitor};
 
     int r = storage_open(&monitor->storage, event, setup->state_directory, setup->plan->host);
+    if (r >= 0)
+        r = event_store_open(&monitor->events, event, &monitor->storage.state);
     if (r < 0 || (r = background_attach(&monitor->reload, event)) < 0) {
         monitor_free(monitor);
         return r;
     }
+    follow_lock(monitor);
     *ret = monitor;
     return 0;
 }
@@ -233,13 +260,15 @@ bool monitor_free(struct monitor *monitor)
     if (!monitor)
         return true;
     /* Whoever listened has gone. */
-    if (TAKE(monitor->view))
+    if (TAKE(monitor->view)) {
+        event_store_stop(&monitor->events);
         storage_flush(&monitor->storage);
+    }
 
-    bool has_ended = storage_done(&monitor->storage);
+    bool has_ended = event_store_done(&monitor->events);
+    has_ended &= storage_done(&monitor->storage);
     if (!background_done(&monitor->reload) || !has_ended)
         return false;
-    finding_log_done(&monitor->log);
     health_done(&monitor->health);
     config_done(&monitor->config);
     config_done(&monitor->reloaded);

@@ -1,7 +1,8 @@
-/* The daemon's health checks, with their history and configuration. */
+/* The daemon's health checks, with their history, events and configuration. */
 #pragma once
 
 #include "daemon/control/control.h"
+#include "daemon/events/store.h"
 #include "daemon/health/health.h"
 #include "daemon/poll/job.h"
 
@@ -26,6 +27,11 @@ void monitor_publish(struct monitor *monitor, const struct view *view);
 
 /* Reads the configuration file again, and tells systemd when it starts and ends. */
 void monitor_reload(struct monitor *monitor);
+
+const struct event_store *monitor_events(const struct monitor *monitor);
+
+/* Answers with the lines of the events that may not be in their file yet, as `unsaved`. */
+void monitor_serve_events(struct monitor *monitor, struct call call);
 
 /* Answers with the verdict on the argument `target`, or on the node. */
 void monitor_serve_check(struct monitor *monitor, struct call call, json_object *arguments);

@@ -208,6 +208,12 @@ static void run_soon(void *data)
         set_timeout(http, now);
 }
 
+void http_resume(struct http *http, struct MHD_Connection *connection)
+{
+    MHD_resume_connection(connection);
+    run_soon(http);
+}
+
 static void run(struct http *http)
 {
     MHD_UNSIGNED_LONG_LONG milliseconds;
@@ -316,8 +322,7 @@ static int no_certificate(UNUSED gnutls_session_t session, UNUSED const gnutls_d
 static int start_library(struct http *http)
 {
     bool tls = http->guard && guard_config(http->guard)->tls.settings.enabled;
-    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | (http->guard ? MHD_ALLOW_SUSPEND_RESUME : 0) |
-                     (tls ? MHD_USE_TLS : 0);
+    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
         {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_request_line},

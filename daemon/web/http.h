@@ -16,6 +16,9 @@ int http_new(sd_event *event, http_handler *handle, void *data, struct http **re
 void http_start(struct http *http);
 void http_free(struct http *http);
 
+/* For a connection that the handler suspended, once its response is queued. */
+void http_resume(struct http *http, struct MHD_Connection *connection);
+
 /*
  * A response with a copy of `body`, for the caller to destroy; NULL without memory. Make every response with this,
  * since it adds the web configuration's headers.

@@ -1,6 +1,7 @@
 daemon_sources += files(
   'bodies.c',
   'clients.c',
+  'events.c',
   'guard.c',
   'headers.c',
   'http.c',

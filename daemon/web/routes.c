@@ -76,6 +76,11 @@ static enum MHD_Result serve_health(struct MHD_Connection *connection, struct si
     return response ? http_reply(connection, MHD_HTTP_OK, response) : refuse_for_memory(connection);
 }
 
+static enum MHD_Result serve_events(struct MHD_Connection *connection, struct site *site)
+{
+    return event_pages_serve(site->event_pages, connection);
+}
+
 /* About the exporter and never the adapters: a supervisor must not restart it for a bad cable. */
 static enum MHD_Result serve_healthy(struct MHD_Connection *connection, UNUSED struct site *site)
 {
@@ -103,8 +108,8 @@ enum MHD_Result route_request(struct MHD_Connection *connection, const char *pat
         const char *path;
         enum MHD_Result (*serve)(struct MHD_Connection *connection, struct site *site);
     } routes[] = {
-        {"/metrics", serve_metrics}, {"/health", serve_health}, {"/-/healthy", serve_healthy},
-        {"/-/ready", serve_ready},   {"/", serve_status},
+        {"/metrics", serve_metrics},   {"/health", serve_health}, {"/events", serve_events},
+        {"/-/healthy", serve_healthy}, {"/-/ready", serve_ready}, {"/", serve_status},
     };
 
     FOREACH (route, routes)

@@ -3,6 +3,7 @@
 
 #include "daemon/health/health.h"
 #include "daemon/poll/scheduler.h"
+#include "daemon/web/events.h"
 #include "daemon/web/http.h"
 #include "daemon/web/pages.h"
 #include "daemon/web/status/status.h"
@@ -11,6 +12,8 @@
 struct site {
     const struct view *view;
     const struct health *health;
+    const struct recent_events *events;
+    struct event_pages *event_pages;
     struct pages pages;
     struct status_page status;
     struct scheduler *scheduler;

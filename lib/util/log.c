@@ -1,14 +1,17 @@
 #include "lib/util/log.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "lib/util/text.h"
 
+#define PATIENCE_MILLISECONDS 200
+
 int log_level = LOG_INFO;
-static bool to_journal;
+static bool to_journal, never_waits;
 
 void log_open(void)
 {
@@ -21,6 +24,25 @@ void log_open(void)
         return;
     snprintf(own, sizeof(own), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
     to_journal = equal(stream, own);
+}
+
+void log_never_wait(void)
+{
+    never_waits = true;
+}
+
+bool log_is_journal(void)
+{
+    return to_journal;
+}
+
+/* A reader that is merely slow gets a moment. One that has used it up gets no more until it reads again. */
+static bool has_room(void)
+{
+    static atomic_bool is_full;
+
+    is_full = poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, is_full ? 0 : PATIENCE_MILLISECONDS) == 0;
+    return !is_full;
 }
 
 __attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, struct buffer *line, const char *format,
@@ -51,7 +73,10 @@ void log_at(int level, const char *format, ...)
     else
         buffer_printf(&line, "%s: %s", program_invocation_short_name, words[level] ? words[level] : "");
     va_start(arguments, format);
-    put_line(stderr, &line, format, arguments);
+    flockfile(stderr);
+    if (!never_waits || has_room())
+        put_line(stderr, &line, format, arguments);
+    funlockfile(stderr);
     va_end(arguments);
 }
 

@@ -6,9 +6,13 @@
 
 #include "lib/util/base.h"
 
-/* Both are set before the first thread starts. */
+/* These three are used before the first thread starts. */
 extern int log_level;
 void log_open(void);
+/* For the daemon: from now on a line is dropped if whoever reads the log has stopped doing so. */
+void log_never_wait(void);
+
+bool log_is_journal(void);
 
 void log_at(int level, const char *format, ...) PRINTF_LIKE(2);
 

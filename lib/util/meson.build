@@ -10,6 +10,7 @@ lib_sources += files(
   'table.c',
   'target.c',
   'text.c',
+  'time_span.c',
   'times.c',
   'units.c',
 )

@@ -6,6 +6,7 @@ command_names = [
   'clear',
   'retire',
   'silence',
+  'events',
   'ports',
   'top',
   'probe',

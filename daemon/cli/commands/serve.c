@@ -70,14 +70,14 @@ static void serve_watch(struct call call, UNUSED const char *name, UNUSED json_o
     call_answer(call, watch_frame(((struct server *)server)->watch));
 }
 
+static void serve_events(struct call call, UNUSED const char *name, UNUSED json_object *arguments, void *server)
+{
+    monitor_serve_events(((struct server *)server)->monitor, call);
+}
+
 static const struct request_kind requests[] = {
-    {"check", serve_check},
-    {"ports", serve_ports},
-    {"watch", serve_watch},
-    {"clear", serve_edit, true},
-    {"retire", serve_edit, true},
-    {"silence", serve_edit, true},
-    {0},
+    {"check", serve_check},      {"events", serve_events},     {"ports", serve_ports},        {"watch", serve_watch},
+    {"clear", serve_edit, true}, {"retire", serve_edit, true}, {"silence", serve_edit, true}, {0},
 };
 
 static int make_control(struct server *server)
@@ -89,6 +89,15 @@ static int make_control(struct server *server)
     server->control = control_new(server->event, folder ? path : NULL, requests, server);
     server->watch = watch_new(server->event, server->plan);
     return server->control && server->watch ? 0 : -ENOMEM;
+}
+
+static int show_events(struct server *server)
+{
+    const struct event_store *store = monitor_events(server->monitor);
+
+    server->site.events = &store->recent;
+    server->site.event_pages = event_pages_new(server->event, server->http, store);
+    return server->site.event_pages ? 0 : -ENOMEM;
 }
 
 static void keep_control_open(struct server *server)
@@ -174,6 +183,8 @@ static int start(struct server *server, struct config *config)
     if (r >= 0)
         r = make_control(server);
     if (r >= 0)
+        r = show_events(server);
+    if (r >= 0)
         r = saver_new(server->event, settings_state_directory(server->plan->host), server->plan->host, &server->saver);
     if (r >= 0)
         r = scheduler_new(server->event, server->plan, on_publish, server, &server->site.scheduler);
@@ -184,6 +195,7 @@ static int serve(struct plan *plan, struct config *config)
 {
     struct server server = {.plan = plan};
 
+    log_never_wait();
     make_room_for_kept_files(plan->host);
     int r = start(&server, config);
     if (r >= 0 && (r = sd_event_loop(server.event)) < 0)
@@ -191,6 +203,7 @@ static int serve(struct plan *plan, struct config *config)
 
     int status = r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
     sd_notify(false, "STOPPING=1");
+    bool disk_is_stuck = !event_pages_free(server.site.event_pages);
     /* The port goes first: a stuck thread can keep the process alive for minutes, and a successor needs it. */
     http_free(server.http);
     monitor_drop_calls(server.monitor);
@@ -198,7 +211,7 @@ static int serve(struct plan *plan, struct config *config)
     buffer_done(&server.ports);
     pages_done(&server.site.pages);
     status_page_done(&server.site.status);
-    bool disk_is_stuck = !monitor_free(server.monitor);
+    disk_is_stuck |= !monitor_free(server.monitor);
     disk_is_stuck |= !saver_free(server.saver);
     bool watch_is_stuck = !watch_free(server.watch);
     if (!scheduler_free(server.site.scheduler) || watch_is_stuck || disk_is_stuck) {

@@ -1,6 +1,5 @@
 daemon_sources += files(
   'json.c',
-  'log.c',
   'summary.c',
   'text.c',
 )

@@ -1,0 +1,16 @@
+daemon_sources += files(
+  'bursts.c',
+  'changes.c',
+  'counters.c',
+  'event.c',
+  'file.c',
+  'findings.c',
+  'journal.c',
+  'links.c',
+  'observation.c',
+  'observer.c',
+  'query.c',
+  'recent.c',
+  'seen.c',
+  'store.c',
+)
