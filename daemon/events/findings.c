@@ -49,7 +49,7 @@ static void report_resolved(const struct observation *o, const struct seen_findi
     if (event.port != NO_PORT)
         snprintf(port, sizeof(port), ":%d", event.port);
     event.lasted = (usec_t)MAX(o->moment->now - finding->since, 0);
-    report_event(o, event, "Check %s has no finding on %s%s any more, after %s.", finding->check,
+    report_event(o, event, "Check %s on %s%s has no finding any more, after %s.", finding->check,
                  event.device ? event.device : "the node", port, DURATION_TEXT(event.lasted));
 }
 
