@@ -46,8 +46,9 @@ static int read_unless_refused(struct port *port, enum port_counter counter, uin
     const struct rounds *rounds = &port->device->rounds;
     int r = folder_update(&port->counters);
 
+    /* A device that is made anew has a new folder. */
     if (r == 0)
-        r = refusal_check(refusal, rounds, port->memory.changes + port->counters.generation);
+        r = refusal_check(refusal, rounds, port->memory.changes + (uint64_t)port->counters.changed.tv_sec);
     if (r < 0)
         return r;
     return refusal_record(refusal, rounds, folder_read_u64(&port->counters, port_counter_files[counter].name, ret));

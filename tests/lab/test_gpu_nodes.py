@@ -49,7 +49,7 @@ def test_counters_that_never_worked_are_left_alone_until_the_link_changes():
     with Daemon() as daemon:
         daemon.after_polls(6, "counters")
         tries = device.seen()[ACCESS_REG, PPCNT]
-        # A back-off would try again by the eighth poll, and by the sixteenth.
+        # A back-off would try again in these polls.
         assert daemon.after_polls(12, "counters").get("hca_port_symbol_errors_total") is None
         assert device.seen()[ACCESS_REG, PPCNT] == tries > 0
 
