@@ -65,7 +65,7 @@ usec_t unwatched_since(const struct observation *o, bool is_old)
 
 void add_jobs(const struct observation *o, struct names *jobs)
 {
-    const struct names *lists[] = {&o->device->jobs, &o->device->earlier_jobs};
+    const struct names *lists[] = {&o->device->jobs, &o->device->ended_jobs};
 
     FOREACH (list, lists)
         FOREACH_N (job, (*list)->items, (*list)->count)

@@ -43,7 +43,7 @@ uint64_t new_event_id(const struct observation *o);
 /* For `after`: when the daemon before this one last saved what it had seen, if `is_old`; otherwise 0. */
 usec_t unwatched_since(const struct observation *o, bool is_old);
 
-/* Adds the jobs that hold the device, or did a poll ago. */
+/* Adds the jobs that hold the device, or did a moment ago. */
 void add_jobs(const struct observation *o, struct names *jobs);
 /* Gives them to the event, and appends " Jobs on the adapter: slurm:12." if there are any. */
 void name_jobs(const struct names *jobs, struct event *event, struct buffer *message);

@@ -12,6 +12,8 @@ USES_FAMILIES(fact_device_serial, hca_job_info);
 /* How long a device that has gone is remembered, to tell what changed if it comes back. */
 #define MEMORY_OF_THE_GONE (30 * 24 * HOUR)
 #define MOST_GONE 64
+/* A job may die of an error before the counter is next read. */
+#define MEMORY_OF_JOBS MINUTE
 
 /* What a device may have in common with one that was seen, surest first. Cables stay with their slots. */
 enum { NAME = 1, ADDRESS = 2, GUID = 4, NO_RIVAL_ADDRESS = 8 };
@@ -87,10 +89,10 @@ static void add_new_devices(const struct observation *node, const bool *is_match
     seen->has_listed |= facts->is_complete;
 }
 
-static void follow_jobs(struct seen_device *device)
+static void follow_jobs(struct seen_device *device, instant now)
 {
-    names_done(&device->earlier_jobs);
-    device->earlier_jobs = device->jobs;
+    CLEANUP(names_done) struct names before = device->jobs;
+
     device->jobs = (struct names){0};
     EACH_FACT (job, &device->facts->evidence, hca_job_info) {
         const char *id = fact_label(job, "id");
@@ -98,6 +100,17 @@ static void follow_jobs(struct seen_device *device)
 
         if (id && snprintf(name, sizeof(name), "%s:%s", fact_label(job, "kind"), id) < (int)sizeof(name))
             (void)names_add(&device->jobs, name);
+    }
+    if (!is_within(device->job_ended_at, now, MEMORY_OF_JOBS))
+        names_done(&device->ended_jobs);
+    FOREACH_N (job, before.items, before.count) {
+        if (names_contain(&device->jobs, *job))
+            continue;
+        /* Where jobs end all the time, the list never expires. */
+        if (device->ended_jobs.count == MOST_JOBS)
+            names_done(&device->ended_jobs);
+        (void)names_add(&device->ended_jobs, *job);
+        device->job_ended_at = now;
     }
 }
 
@@ -139,7 +152,7 @@ static void observe_device(struct observation *o)
     const struct device_facts *facts = o->device->facts;
 
     identify(o->device);
-    follow_jobs(o->device);
+    follow_jobs(o->device, o->moment->now);
     observe_presence(o);
     observe_changes(o);
     FOREACH_N (port, facts->ports, facts->port_count) {

@@ -113,7 +113,7 @@ static void device_done(struct seen_device *device)
     buffer_done(&device->ports);
     values_done(&device->values);
     names_done(&device->jobs);
-    names_done(&device->earlier_jobs);
+    names_done(&device->ended_jobs);
 }
 
 void seen_remove_device(struct seen *seen, struct seen_device *device)

@@ -57,7 +57,8 @@ struct seen_device {
 
     bool is_old;
     const struct device_facts *facts;
-    struct names jobs, earlier_jobs; /* in this view, and in the one before */
+    struct names jobs, ended_jobs;
+    instant job_ended_at;
 };
 
 /* All of it is saved. */
