@@ -1,4 +1,5 @@
 #include "daemon/web/status/traces.h"
+#include "daemon/events/counters.h"
 #include "tests/unit/suite.h"
 
 #define INTERVAL (5 * SECOND)
@@ -10,14 +11,30 @@ static struct device_facts devices[DEVICES];
 static struct facts facts;
 static usec_t now;
 
+USES_FAMILIES(hca_port_symbol_errors_total, hca_port_receive_errors_total);
+
+enum { SYMBOL, RECEIVE, COUNTERS };
+static struct sample samples[DEVICES][COUNTERS];
+static struct span spans[DEVICES];
+
+/* The port shows the counters up to that one. */
+static void set_errors(size_t id, int counter, double total)
+{
+    static const struct report report;
+
+    samples[id][counter] =
+        (struct sample){counter == SYMBOL ? hca_port_symbol_errors_total : hca_port_receive_errors_total, REAL(total)};
+    spans[id] = (struct span){&report, samples[id], MAX(spans[id].end, &samples[id][counter + 1])};
+    ports[id].evidence.first = &spans[id];
+}
+
 static void begin(size_t count)
 {
     traces = (struct traces){0};
     facts = (struct facts){.devices = devices, .device_count = count};
     for (size_t i = 0; i < DEVICES; i++) {
         ports[i] = (struct port_facts){1, .received_bytes = NO_FACT, .transmitted_bytes = NO_FACT, .drops = NO_FACT};
-        FOREACH (errors, ports[i].errors)
-            *errors = NO_FACT;
+        spans[i].end = samples[i];
         devices[i] = (struct device_facts){.instance = &ports[i], .ports = &ports[i], .port_count = 1};
     }
 }
@@ -81,19 +98,40 @@ END_TEST
 START_TEST(errors_count_from_first_sight_and_a_lost_link_once)
 {
     begin(1);
-    ports[0].errors[ERROR_SYMBOL].value = 1000;
+    set_errors(0, SYMBOL, 1000);
     ports[0].drops.value = 4;
     publish_after(INTERVAL);
-    ports[0].errors[ERROR_SYMBOL].value += 2;
-    ports[0].errors[ERROR_CRC].value = 500;
+    set_errors(0, SYMBOL, 1002);
+    set_errors(0, RECEIVE, 500);
     publish_after(INTERVAL);
-    ports[0].errors[ERROR_CRC].value += 3;
+    set_errors(0, RECEIVE, 503);
     ports[0].drops.value++;
     publish_after(MILLISECOND);
 
     ck_assert_uint_eq(traces_length(&traces), 1);
     ck_assert_float_eq(point_at(0, 0)->errors, 5);
     ck_assert_float_eq(point_at(0, 0)->link_losses, 1);
+    traces_done(&traces);
+}
+END_TEST
+
+START_TEST(the_rises_that_are_named_are_those_that_are_drawn)
+{
+    double total = 0;
+
+    begin(1);
+    for (int poll = 0; poll < 4 * TRACE_LENGTH; poll++) {
+        double sums[MOST_RISES] = {0}, drawn = 0, named = 0;
+
+        set_errors(0, SYMBOL, total += (double)random_below(3));
+        publish_after(random_below(4) > 0 ? INTERVAL : MILLISECOND);
+        trace_sum_rises(&traces, traces_get(&traces, 0), sums);
+        for (size_t i = 0; i < traces_length(&traces); i++)
+            drawn += point_at(0, i)->errors;
+        for (size_t i = 0; i < error_counter_count; i++)
+            named += equal(error_counters[i].name, "symbol_error") ? sums[i] : -sums[i];
+        ck_assert_double_eq(named, drawn);
+    }
     traces_done(&traces);
 }
 END_TEST
@@ -112,7 +150,7 @@ START_TEST(a_trace_follows_its_port_as_devices_come_and_go)
         for (size_t i = first; i < first + DEVICES; i++) {
             size_t id = i % DEVICES;
 
-            ports[id].errors[ERROR_SYMBOL].value = poll * (double)(id + 1);
+            set_errors(id, SYMBOL, poll * (double)(id + 1));
             if ((is_there[id] = random_below(4) > 0))
                 devices[facts.device_count++] =
                     (struct device_facts){.instance = &ports[id], .ports = &ports[id], .port_count = 1};
@@ -132,4 +170,4 @@ START_TEST(a_trace_follows_its_port_as_devices_come_and_go)
 END_TEST
 
 SUITE("traces", it_keeps_the_last_points_and_their_span, what_is_unread_is_unknown_until_a_reading_covers_it,
-      errors_count_from_first_sight_and_a_lost_link_once, a_trace_follows_its_port_as_devices_come_and_go)
+      errors_count_from_first_sight_and_a_lost_link_once, the_rises_that_are_named_are_those_that_are_drawn, a_trace_follows_its_port_as_devices_come_and_go)

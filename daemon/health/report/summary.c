@@ -74,12 +74,24 @@ static int by_check(const void *a, const void *b)
     return strcmp(first->reason, second->reason);
 }
 
+static bool has_raised(const struct findings *findings, const struct check *check, const struct scope *scope)
+{
+    for (size_t i = 0; i < findings->count && findings->items[i].standing == STANDING_RAISED; i++)
+        if (findings->items[i].check == check && scope_has_finding(scope, &findings->items[i]))
+            return true;
+    return false;
+}
+
 void obstacles_list(struct obstacles *obstacles, const struct health *health, const struct scope *scope)
 {
     CLEANUP(buffer_done) struct buffer name = {0};
 
     FOREACH_N (finding, health->results.findings.items, health->results.findings.count) {
         if (finding->standing != STANDING_NOT_MADE || (finding->record && !scope_has_finding(scope, finding)))
+            continue;
+        /* A single poll can find what it cannot rule out, by comparing with the history. */
+        if (health->single_poll && finding->check->needs_watching &&
+            has_raised(&health->results.findings, finding->check, scope))
             continue;
 
         struct obstacle *obstacle = find_or_add(obstacles, finding);

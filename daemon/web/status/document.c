@@ -5,49 +5,56 @@
 
 #include "daemon/health/report/summary.h"
 #include "daemon/web/status/html.h"
+#include "daemon/web/status/lists.h"
 #include "daemon/web/status/ports.h"
+#include "daemon/web/status/rows.h"
 #include "lib/util/real.h"
-#include "lib/util/units.h"
+#include "lib/util/times.h"
 
-/* The rest are folded away, so that the ports stay within reach. */
-#define FINDINGS_IN_VIEW 8
 #define FAILING_DEVICES_NAMED 4
 
 USES_FAMILIES(hca_pcie_lanes, hca_pcie_path_rate_bytes_per_second, hca_device_temperature_celsius, hca_driver_info);
 
-static void add_head(struct buffer *out, const struct health *health, usec_t now)
+static void add_head(struct buffer *out, const struct health *health, bool follow, usec_t now)
 {
-    char node[HOST_NAME_MAX + 1] = "Recording", time_text[32] = "";
-    time_t seconds = (time_t)(now / SECOND);
-    struct tm parts;
+    char node[HOST_NAME_MAX + 1] = "Recording";
 
     if (health->view.host->live && gethostname(node, sizeof(node)) < 0)
         text_copy(node, sizeof(node), "This node");
-    if (gmtime_r(&seconds, &parts))
-        strftime(time_text, sizeof(time_text), "%F %T UTC", &parts);
-
     html_add(out,
              "<!doctype html>\n<html lang=en><meta charset=utf-8>"
              "<meta name=viewport content='width=device-width,initial-scale=1'>"
              "<title>$: $ - hca_exporter</title><link rel=icon href='data:,'>",
              node, status_word(health->verdict.status));
     buffer_printf(out, "<style>%s</style>\n", stylesheet);
+    if (follow)
+        buffer_printf(out,
+                      "<script>%s</script><noscript><meta http-equiv=refresh content=5></noscript>\n"
+                      "<body class=followed>",
+                      follow_script);
     html_add(out,
-             "<header><b>$</b><small>$</small><nav><a href='?'>Reload</a><a href='?follow'>Follow</a>"
-             "<a href=metrics>Metrics</a><a href=health>JSON</a></nav></header>\n<main>",
-             node, time_text);
+             "<header><b>$</b><small>$</small><nav><a id=reload href='$'>Reload</a>"
+             "<a id=follow href='$'>Follow: $</a><a id=metrics href=metrics>Metrics</a>"
+             "<a id=json href=health>JSON</a></nav></header>\n<main>",
+             node, DATE_TEXT(now), follow ? "?follow" : "?", follow ? "?" : "?follow", follow ? "on" : "off");
     if (!health->view.host->live)
         buffer_add_text(out, "<p class=note id=recording><b>This is a recording or a sample,</b> "
                              "not this machine's adapters.</p>\n");
 }
 
-static void add_verdict(struct buffer *out, const struct health *health)
+static void add_verdict(struct buffer *out, const struct health *health, bool follow, usec_t now)
 {
     CLEANUP(buffer_done) struct buffer summary = {0};
 
     health_summarize(health, WHOLE_NODE, &summary);
-    html_add(out, "<section id=verdict class=$><h1>$</h1><p>$</p></section>\n", status_name(health->verdict.status),
-             status_word(health->verdict.status), buffer_text(&summary));
+    html_add(out, "<div id=top><section id=verdict class=$><h1>$</h1><p>$</p></section>",
+             status_name(health->verdict.status), status_word(health->verdict.status), buffer_text(&summary));
+    if (follow)
+        html_add(out,
+                 "<section id=silent class=unknown role=alert><h1>Not answering</h1><p>The daemon is not answering, so "
+                 "the node's state is unknown. What follows is from $. This page keeps trying.</p></section>",
+                 DATE_TEXT(now));
+    buffer_add_text(out, "</div>\n");
     out->failed |= summary.failed;
     summary.size = 0;
     verdict_add_doubt(&health->verdict, &summary);
@@ -59,54 +66,6 @@ static void add_verdict(struct buffer *out, const struct health *health)
     FOREACH (note, health->notes)
         if (**note)
             html_add(out, "<p class=note>$</p>\n", *note);
-}
-
-static void add_finding(struct buffer *out, const struct finding *finding)
-{
-    buffer_add_text(out, "<li>");
-    if (finding->standing == STANDING_RAISED)
-        html_add_status(out, finding->severity);
-    else
-        html_add(out, "<span class='badge quiet'>$</span>",
-                 finding->standing == STANDING_PENDING ? "Pending" : "Silenced");
-    html_add(out, "<b>$</b><span>$", finding->check->name, finding->message);
-    if (finding->reason)
-        html_add(out, "<small>Reason: $</small>", finding->reason);
-    buffer_add_text(out, "</span></li>\n");
-}
-
-static bool is_fault(const struct finding *finding)
-{
-    return finding->standing <= STANDING_PENDING || finding->standing == STANDING_SILENCED;
-}
-
-static void add_findings(struct buffer *out, const struct health *health)
-{
-    const struct findings *findings = &health->results.findings;
-    size_t count = 0, shown = 0;
-
-    FOREACH_N (finding, findings->items, findings->count)
-        count += is_fault(finding);
-    if (count == 0)
-        return;
-    buffer_add_text(out, "<h2>Findings</h2><div class=card id=findings><ul>\n");
-    FOREACH_N (finding, findings->items, findings->count) {
-        if (!is_fault(finding))
-            continue;
-        if (shown++ == FINDINGS_IN_VIEW)
-            buffer_printf(out, "</ul><details><summary>%zu more</summary><ul>\n", count - FINDINGS_IN_VIEW);
-        add_finding(out, finding);
-    }
-    buffer_add_text(out, count > FINDINGS_IN_VIEW ? "</ul></details></div>\n" : "</ul></div>\n");
-}
-
-static enum status status_with_ports(const struct device_facts *device)
-{
-    enum status status = device->status;
-
-    FOREACH_N (port, device->ports, device->port_count)
-        status = worse_status(status, port->status);
-    return status;
 }
 
 /* One with nothing in it is hidden on a narrow screen. */
@@ -121,10 +80,6 @@ static void add_adapter(struct buffer *out, const struct device_facts *device)
     double rate = find_fact(&device->evidence, hca_pcie_path_rate_bytes_per_second).value;
     char pcie[80] = "";
 
-    html_add(out, "<tr><th scope=row>$<small>$</small></th><td class=state>", device->name,
-             device->is_virtual ? "virtual function" : NULL);
-    html_add_status(out, status_with_ports(device));
-    buffer_add_text(out, "</td>");
     add_cell(out, "Model", device->hca_type, device->board_id);
     add_cell(out, "Firmware", device->firmware, device->driver);
     if (is_known(lanes) && is_known(rate))
@@ -135,24 +90,39 @@ static void add_adapter(struct buffer *out, const struct device_facts *device)
         celsius = larger(celsius, sensor.value);
     if (is_known(celsius))
         buffer_printf(out, "%.0f °C", celsius);
-    buffer_add_text(out, "</td></tr>\n");
+    buffer_add_text(out, "</td>");
 }
 
-static void add_adapters(struct buffer *out, const struct facts *facts)
+static void add_missing_adapter(struct buffer *out, const struct device_record *record)
 {
-    struct fact driver = find_fact(&facts->evidence, hca_driver_info);
+    add_cell(out, "Model", record->is_away ? "Not on this host" : "Missing", record->node_guid);
+    add_cell(out, "Firmware", NULL, NULL);
+    add_cell(out, "PCIe", record->pci_address, NULL);
+    add_cell(out, "Temperature", NULL, NULL);
+}
 
-    if (facts->device_count == 0)
+static void add_adapters(struct buffer *out, const struct health *health)
+{
+    struct fact driver = find_fact(&health->facts.evidence, hca_driver_info);
+    CLEANUP(buffer_done) struct buffer rows = {0};
+
+    list_adapters(health, &rows);
+    out->failed |= rows.failed;
+    if (LISTED_COUNT(&rows) == 0)
         return;
     buffer_add_text(out, "<h2>Adapters");
     if (driver.sample)
         html_add(out, "<small>Driver: $ $</small>", fact_label(driver, "stack"), fact_label(driver, "version"));
     buffer_add_text(out, "</h2><div class=card><table id=adapters><thead><tr><th>Adapter<th>Status<th>Model"
                          "<th>Firmware<th>PCIe<th>Temperature</thead><tbody>\n");
-    FOREACH (status, worst_first)
-        FOREACH_N (device, facts->devices, facts->device_count)
-            if (status_with_ports(device) == *status)
-                add_adapter(out, device);
+    FOREACH_N (row, LISTED(&rows), LISTED_COUNT(&rows)) {
+        begin_row(out, row);
+        if (row->device)
+            add_adapter(out, row->device);
+        else
+            add_missing_adapter(out, row->record);
+        buffer_add_text(out, "</tr>\n");
+    }
     buffer_add_text(out, "</tbody></table></div>\n");
 }
 
@@ -216,31 +186,16 @@ static void add_collectors(struct buffer *out, const struct view *view, usec_t n
     buffer_add_text(out, "</tbody></table></div>\n");
 }
 
-static void add_obstacles(struct buffer *out, const struct health *health)
+int document_render(const struct page_content *content, bool follow, usec_t now, struct buffer *out)
 {
-    CLEANUP(obstacles_done) struct obstacles obstacles = {0};
+    const struct health *health = content->health;
 
-    obstacles_list(&obstacles, health, WHOLE_NODE);
-    if (OBSTACLE_COUNT(&obstacles) == 0)
-        return;
-    buffer_add_text(out, "<h2>Not checked everywhere</h2><div class=card id=obstacles><ul>\n");
-    FOREACH_N (obstacle, OBSTACLES(&obstacles), OBSTACLE_COUNT(&obstacles)) {
-        html_add(out, "<li><span class='badge quiet'>Not made</span><b>$</b><span>$<small>", obstacle->check->name,
-                 obstacle->reason);
-        FOREACH_N (name, obstacle->subjects.items, obstacle->subjects.count)
-            html_add(out, name == obstacle->subjects.items ? "$" : ", $", *name);
-        buffer_add_text(out, "</small></span></li>\n");
-    }
-    buffer_add_text(out, "</ul></div>\n");
-}
-
-int document_render(const struct health *health, const struct traces *traces, usec_t now, struct buffer *out)
-{
-    add_head(out, health, now);
-    add_verdict(out, health);
+    add_head(out, health, follow, now);
+    add_verdict(out, health, follow, now);
     add_findings(out, health);
-    add_ports(out, &health->facts, traces);
-    add_adapters(out, &health->facts);
+    add_ports(out, health, &content->traces);
+    add_events(out, content->events);
+    add_adapters(out, health);
     add_obstacles(out, health);
     add_collectors(out, &health->view, now);
     buffer_add_text(out, "</main><footer>hca_exporter " VERSION "</footer></html>\n");

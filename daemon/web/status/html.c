@@ -43,3 +43,13 @@ void html_add_status(struct buffer *out, enum status status)
 {
     html_add(out, "<span class='badge $'>$</span>", status_name(status), status_word(status));
 }
+
+void html_add_pending(struct buffer *out)
+{
+    buffer_add_text(out, "<span class='badge unknown'>Pending</span>");
+}
+
+void html_add_quiet(struct buffer *out, const char *word)
+{
+    html_add(out, "<span class='badge quiet'>$</span>", word);
+}

@@ -12,11 +12,10 @@ void html_add(struct buffer *out, const char *markup, ...);
 
 /* The status as a coloured word. */
 void html_add_status(struct buffer *out, enum status status);
+void html_add_pending(struct buffer *out);
+void html_add_quiet(struct buffer *out, const char *word);
 
 /* "Healthy", "Warning", "Critical" or "Cannot tell". */
 const char *status_word(enum status status);
 
-/* The order of a table's rows. */
-static const enum status worst_first[] = {STATUS_CRITICAL, STATUS_WARNING, STATUS_UNKNOWN, STATUS_HEALTHY};
-
-extern const char stylesheet[];
+extern const char stylesheet[], follow_script[];

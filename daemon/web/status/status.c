@@ -3,37 +3,45 @@
 #include <gnutls/crypto.h>
 
 #include "daemon/web/http.h"
-#include "daemon/web/status/document.h"
 #include "daemon/web/status/html.h"
 
-#define FOLLOW_SECONDS "5"
-
-/* Allows the one stylesheet, by its hash, and the empty icon that keeps a browser from asking for one. */
-static bool add_policy(struct MHD_Response *response)
+static void allow_by_hash(struct buffer *policy, const char *directive, const char *text)
 {
-    CLEANUP(buffer_done) struct buffer policy = {0};
     unsigned char digest[32];
     gnutls_datum_t encoded;
 
-    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, stylesheet, strlen(stylesheet), digest) < 0 ||
-        gnutls_base64_encode2(&(gnutls_datum_t){digest, sizeof(digest)}, &encoded) < 0)
-        return false;
-    buffer_printf(&policy,
-                  "default-src 'none'; style-src 'sha256-%.*s'; img-src data:; base-uri 'none'; "
-                  "form-action 'none'; frame-ancestors 'none'",
-                  (int)encoded.size, encoded.data);
+    if (gnutls_hash_fast(GNUTLS_DIG_SHA256, text, strlen(text), digest) < 0 ||
+        gnutls_base64_encode2(&(gnutls_datum_t){digest, sizeof(digest)}, &encoded) < 0) {
+        policy->failed = true;
+        return;
+    }
+    buffer_printf(policy, "%s 'sha256-%.*s'; ", directive, (int)encoded.size, encoded.data);
     gnutls_free(encoded.data);
+}
+
+/* The image is the empty icon that keeps a browser from asking for one. */
+static bool add_policy(struct MHD_Response *response, bool follow)
+{
+    CLEANUP(buffer_done) struct buffer policy = {0};
+
+    buffer_add_text(&policy, "default-src 'none'; ");
+    allow_by_hash(&policy, "style-src", stylesheet);
+    if (follow)
+        allow_by_hash(&policy, "connect-src 'self'; script-src", follow_script);
+    buffer_add_text(&policy, "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
     return !policy.failed &&
            MHD_add_response_header(response, "Content-Security-Policy", buffer_text(&policy)) == MHD_YES;
 }
 
-static struct MHD_Response *make_response(const struct buffer *text, bool follow)
+static struct MHD_Response *make_response(const struct page_content *content, bool follow)
 {
-    struct MHD_Response *response = http_response_new("text/html; charset=utf-8", text->data, text->size);
+    CLEANUP(buffer_done) struct buffer text = {0};
+    struct MHD_Response *response = document_render(content, follow, clock_read(CLOCK_REALTIME), &text) < 0
+                                        ? NULL
+                                        : http_response_new("text/html; charset=utf-8", text.data, text.size);
 
-    if (response && (!add_policy(response) ||
-                     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store") == MHD_NO ||
-                     (follow && MHD_add_response_header(response, "Refresh", FOLLOW_SECONDS) == MHD_NO)))
+    if (response && (!add_policy(response, follow) ||
+                     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store") == MHD_NO))
         MHD_destroy_response(TAKE(response));
     return response;
 }
@@ -43,28 +51,26 @@ static void drop(struct status_page *page)
     FOREACH (response, page->responses)
         if (*response)
             MHD_destroy_response(TAKE(*response));
-    buffer_done(&page->text);
 }
 
-void status_page_publish(struct status_page *page, const struct health *health, usec_t interval, usec_t now)
+void status_page_publish(struct status_page *page, const struct health *health, const struct recent_events *events,
+                         usec_t interval, usec_t now)
 {
     drop(page);
-    page->health = health;
-    traces_update(&page->traces, &health->facts, interval, now);
+    page->content.health = health;
+    page->content.events = events;
+    traces_update(&page->content.traces, &health->facts, interval, now);
 }
 
 struct MHD_Response *status_page_get(struct status_page *page, bool follow)
 {
-    if (page->text.size == 0 &&
-        document_render(page->health, &page->traces, clock_read(CLOCK_REALTIME), &page->text) < 0)
-        buffer_done(&page->text);
-    else if (!page->responses[follow])
-        page->responses[follow] = make_response(&page->text, follow);
+    if (!page->responses[follow])
+        page->responses[follow] = make_response(&page->content, follow);
     return page->responses[follow];
 }
 
 void status_page_done(struct status_page *page)
 {
     drop(page);
-    traces_done(&page->traces);
+    traces_done(&page->content.traces);
 }

@@ -29,14 +29,14 @@ const char stylesheet[] =
     "nav{display:flex;gap:1rem;margin-left:auto}"
     "footer{margin:1.2rem 0;color:var(--dim);font-size:12px}"
 
-    "#verdict{padding:.9rem 1.1rem;border-left:6px solid var(--ink);border-radius:8px;background:var(--tint)}"
+    "#top{display:grid}#top>*{grid-area:1/1;padding:.9rem 1.1rem;border-left:6px solid var(--ink);border-radius:8px;background:var(--tint)}"
     "h1{color:var(--ink);font-size:1.7rem;line-height:1.25}"
-    "#verdict p{font-size:1rem}"
+    "#top p{font-size:1rem}"
     ".note{margin:.6rem 0;padding:.5rem .9rem;border:1px dashed var(--dim);border-radius:8px}"
     ".card{border:1px solid var(--line);border-radius:8px;background:var(--card);overflow:hidden}"
     ".badge{padding:.1rem .55rem;border-radius:1rem;background:var(--tint);color:var(--ink);font-size:12px;"
         "font-weight:600;white-space:nowrap}"
-    "li{display:grid;grid-template-columns:5.5rem 11.5rem 1fr;justify-items:start;align-items:baseline;"
+    "li{display:grid;grid-template-columns:5.5rem 13rem 1fr;justify-items:start;align-items:baseline;"
         "gap:.2rem .5rem;padding:.55rem .9rem}"
     "li+li,details,tbody tr{border-top:1px solid var(--line)}"
 
@@ -45,19 +45,26 @@ const char stylesheet[] =
     "thead th{color:var(--dim);font-size:12px;font-weight:500;white-space:nowrap}"
     "tbody th{min-width:8rem}"
     "td em{color:var(--warning);font-style:normal;font-weight:600}"
-    ".plot{width:15%;white-space:nowrap}"
+    ".plot{width:12%;white-space:nowrap}.counts{width:17%;white-space:normal}"
     "svg{display:block;width:100%;height:26px;margin-bottom:2px;overflow:visible}"
     "path{fill:none;stroke:currentColor;stroke-width:1.5;stroke-linejoin:round;vector-effect:non-scaling-stroke}"
     "path.area{fill:currentColor;stroke:none;opacity:.16}"
     "path.mark{color:var(--critical);stroke-width:2}"
     ".in{color:var(--in)}.out{color:var(--out)}.errors{color:var(--warning)}.calm{color:var(--line)}"
 
+    /* A followed page that has not been replaced in 15 s gives no verdict. */
+    "@keyframes hide{to{visibility:hidden}}@keyframes show{to{visibility:visible}}"
+    ".followed #verdict,.followed .state>*{animation:hide 0s 15s forwards}"
+    "#silent{visibility:hidden;animation:show 0s 15s forwards}"
+    ".silent #verdict,.silent .state>*{visibility:hidden}.silent #silent{visibility:visible}"
+    ".followed #follow{font-weight:600}"
+
     /* On a narrow screen each row is a card, whose cells name themselves. */
     "@media(max-width:56rem){"
         "thead{display:none}table,tbody{display:block}tbody tr:first-child{border:0}"
         "tr{display:grid;grid-template-columns:repeat(6,1fr);gap:.45rem .7rem;padding:.7rem .9rem}"
         "th,td,.plot{grid-column:span 3;width:auto;padding:0;white-space:normal}"
-        ".plot,#collectors td[data-name]{grid-column:span 2}"
+        "#collectors td[data-name]{grid-column:span 2}.counts{grid-column:span 6}"
         "td.state{text-align:right}td:empty{display:none}"
         "td[data-name]::before{content:attr(data-name);display:block;color:var(--dim);font-size:11px}"
         "li{grid-template-columns:auto 1fr}li>:last-child{grid-column:span 2}nav{margin:0;width:100%}}";

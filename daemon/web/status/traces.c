@@ -1,5 +1,16 @@
 #include "daemon/web/status/traces.h"
 
+#include "daemon/events/counters.h"
+
+struct traced_rise {
+    uint64_t step;
+    size_t counter;
+    double count;
+};
+
+#define RISES(trace) BUFFER_ITEMS(&(trace)->rises, struct traced_rise)
+#define RISE_COUNT(trace) BUFFER_COUNT(&(trace)->rises, struct traced_rise)
+
 static const struct point unread = {{NAN, NAN}, NAN, NAN};
 
 static struct trace *trace_new(const struct trace_key *key)
@@ -11,7 +22,7 @@ static struct trace *trace_new(const struct trace_key *key)
     trace->key = *key;
     FOREACH (total, trace->error_totals)
         *total = NAN;
-    trace->loss_total = NAN;
+    trace->loss_total = trace->link_rate = NAN;
     FOREACH (point, trace->points)
         *point = unread;
     return trace;
@@ -85,14 +96,45 @@ static void add_count(float *sum, double count)
         *sum = (float)(count + (is_known(*sum) ? *sum : 0));
 }
 
+static size_t count_old_rises(const struct traces *traces, const struct trace *trace)
+{
+    size_t count = 0;
+
+    while (count < RISE_COUNT(trace) && RISES(trace)[count].step + traces_length(traces) <= traces->step)
+        count++;
+    return count;
+}
+
+static void note_errors(struct trace *trace, const struct traces *traces, const struct port_facts *port)
+{
+    size_t old_size = count_old_rises(traces, trace) * sizeof(struct traced_rise);
+    double totals[MOST_RISES];
+
+    if (old_size > 0) {
+        trace->rises.size -= old_size;
+        memmove(trace->rises.data, trace->rises.data + old_size, trace->rises.size);
+    }
+    trace->lacks_counters = !read_error_counters(&port->evidence, totals);
+    for (size_t i = 0; i < error_counter_count; i++) {
+        const struct traced_rise new = {traces->step, i, rise(&trace->error_totals[i], totals[i])};
+
+        trace->lacks_counters |= !is_known(totals[i]) && is_known(trace->error_totals[i]);
+        if (!error_counters[i].is_mild)
+            add_count(&trace->points[traces->step % TRACE_LENGTH].errors, new.count);
+        if (new.count > 0)
+            buffer_add(&trace->rises, &new, sizeof(new));
+    }
+}
+
 static void note_port(struct trace *trace, const struct traces *traces, const struct port_facts *port)
 {
     struct point *point = &trace->points[traces->step % TRACE_LENGTH];
 
     note_traffic(trace, traces, RECEIVED, &port->received_bytes);
     note_traffic(trace, traces, SENT, &port->transmitted_bytes);
-    for (enum link_error kind = 0; kind < LINK_ERROR_KINDS; kind++)
-        add_count(&point->errors, rise(&trace->error_totals[kind], port->errors[kind].value));
+    if (is_known(port->rate))
+        trace->link_rate = port->rate;
+    note_errors(trace, traces, port);
     add_count(&point->link_losses, rise(&trace->loss_total, port->drops.value));
 }
 
@@ -100,10 +142,12 @@ static void note_port(struct trace *trace, const struct traces *traces, const st
 static void sweep(struct buffer *list)
 {
     FOREACH_N (trace, BUFFER_ITEMS(list, struct trace *), BUFFER_COUNT(list, struct trace *))
-        if ((*trace)->is_kept)
+        if ((*trace)->is_kept) {
             (*trace)->is_kept = false;
-        else
+        } else {
+            buffer_done(&(*trace)->rises);
             free(*trace);
+        }
     list->size = 0;
 }
 
@@ -168,4 +212,10 @@ usec_t traces_span(const struct traces *traces)
 const struct point *trace_point(const struct traces *traces, const struct trace *trace, size_t index)
 {
     return &trace->points[(traces->step - traces_length(traces) + 1 + index) % TRACE_LENGTH];
+}
+
+void trace_sum_rises(const struct traces *traces, const struct trace *trace, double sums[static MOST_RISES])
+{
+    for (size_t i = count_old_rises(traces, trace); i < RISE_COUNT(trace); i++)
+        sums[RISES(trace)[i].counter] += RISES(trace)[i].count;
 }

@@ -1,6 +1,7 @@
 /* Each port's recent traffic and errors, for the status page's plots. */
 #pragma once
 
+#include "daemon/events/event.h"
 #include "daemon/health/facts.h"
 #include "daemon/health/saved.h"
 
@@ -22,7 +23,10 @@ struct trace {
     bool is_kept; /* during an update */
     struct trail bytes[DIRECTIONS];
     uint64_t read_in[DIRECTIONS]; /* the step in which `bytes` last changed */
-    double error_totals[LINK_ERROR_KINDS], loss_total;
+    double link_rate;             /* when it last had one */
+    double error_totals[MOST_RISES], loss_total;
+    bool lacks_counters; /* some that it has shown were not read this time */
+    struct buffer rises; /* of the error counters, in the steps that have a point */
     struct point points[TRACE_LENGTH];
 };
 
@@ -46,3 +50,6 @@ usec_t traces_span(const struct traces *traces);
 
 /* The oldest is 0. */
 const struct point *trace_point(const struct traces *traces, const struct trace *trace, size_t index);
+
+/* Adds how far each of error_counters[] rose within the points. */
+void trace_sum_rises(const struct traces *traces, const struct trace *trace, double sums[static MOST_RISES]);
