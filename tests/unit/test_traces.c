@@ -1,5 +1,5 @@
-#include "daemon/web/status/traces.h"
 #include "daemon/events/counters.h"
+#include "daemon/web/status/traces.h"
 #include "tests/unit/suite.h"
 
 #define INTERVAL (5 * SECOND)
@@ -170,4 +170,5 @@ START_TEST(a_trace_follows_its_port_as_devices_come_and_go)
 END_TEST
 
 SUITE("traces", it_keeps_the_last_points_and_their_span, what_is_unread_is_unknown_until_a_reading_covers_it,
-      errors_count_from_first_sight_and_a_lost_link_once, the_rises_that_are_named_are_those_that_are_drawn, a_trace_follows_its_port_as_devices_come_and_go)
+      errors_count_from_first_sight_and_a_lost_link_once, the_rises_that_are_named_are_those_that_are_drawn,
+      a_trace_follows_its_port_as_devices_come_and_go)

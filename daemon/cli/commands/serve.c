@@ -115,7 +115,7 @@ static void on_verdict(const struct health *health, void *data)
     struct server *server = data;
 
     pages_publish(&server->site.pages, &health->view, server->plan->interval, monotonic_now());
-    status_page_publish(&server->site.status, health, server->plan->interval, monotonic_now());
+    status_page_publish(&server->site.status, health, server->site.events, server->plan->interval, monotonic_now());
     buffer_done(&server->ports);
     watch_publish(server->watch, &health->facts);
     keep_control_open(server);

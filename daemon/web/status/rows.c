@@ -33,7 +33,8 @@ static void add(struct buffer *list, const struct findings *findings, struct row
 /* What is pending may turn out critical. */
 static int rank_of(const struct row *row)
 {
-    static const int ranks[] = {[STATUS_CRITICAL] = 0, [STATUS_WARNING] = 2, [STATUS_UNKNOWN] = 3, [STATUS_HEALTHY] = 4};
+    static const int ranks[] = {
+        [STATUS_CRITICAL] = 0, [STATUS_WARNING] = 2, [STATUS_UNKNOWN] = 3, [STATUS_HEALTHY] = 4};
 
     return MIN(ranks[row->status], row->is_pending ? 1 : INT_MAX);
 }
