@@ -94,7 +94,11 @@ int port_current_lid(struct port *port)
     if (port->memory.netlink_worked)
         return port_status(port)->lid;
     /* Without netlink, the status may hold the LID of an earlier poll. */
-    return folder_read_u64(&port->home, "lid", &lid) == 0 && lid <= UINT16_MAX ? (int)lid : 0;
+    if (port->memory.fresh_lid_round != port->device->rounds.current) {
+        port->memory.fresh_lid = folder_read_u64(&port->home, "lid", &lid) == 0 && lid <= UINT16_MAX ? (int)lid : 0;
+        port->memory.fresh_lid_round = port->device->rounds.current;
+    }
+    return port->memory.fresh_lid;
 }
 
 void pma_confirm_status(struct mad_session *session)

@@ -55,6 +55,8 @@ struct port_memory {
     enum link_speed true_speed;
     uint64_t true_speed_changes;
     struct register_access registers;
+    int fresh_lid; /* for the Gets of one poll */
+    uint64_t fresh_lid_round;
     uint64_t smp_answered_changes; /* `changes` when its own subnet management agent last answered */
     unsigned smp_misses;           /* since then */
 
