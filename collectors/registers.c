@@ -47,9 +47,6 @@ static int try_registers(struct mad_session *session)
 
     if (r == 0)
         r = get_at_own_lid(session, VENDOR_GENERAL_INFO, &data);
-    /* So answers an hca_exporter_umad that is too old to know the query, until an upgrade has restarted it. */
-    if (r == -EBADMSG)
-        return -EACCES;
     if (r == 0)
         r = offers_registers(&data) ? get_at_own_lid(session, REGISTER_BIT_ERRORS, &data) : -EOPNOTSUPP;
     return r < 0 ? r : bit_errors_parse(&data, &(struct bit_errors){0});

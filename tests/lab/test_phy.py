@@ -11,6 +11,7 @@ import simfw
 from phy_tools import LANES, assert_only_read, mstlink
 from simfw import Module, State, Width, run
 from support.exporter import Daemon, dump, wait_for
+from support.health import config_flag
 from support.umad import Program
 
 RAW = "hca_port_raw_lane_errors_total"
@@ -20,7 +21,7 @@ CORRECTED = "hca_port_fec_corrected_blocks_total"
 LIGHT = "hca_port_module_receive_power_watts"
 DIAGNOSIS = "hca_port_diagnosis_info"
 REED_SOLOMON = {"fec_counters": 1, "fec_mode": 2}
-QUERY_Q_COUNTER = (0x773, 0)  # a command that each poll makes once
+QUERY_Q_COUNTER = (0x773, 0)  # hw_counters makes it once in each run
 
 
 def numbers(text):
@@ -209,9 +210,9 @@ def test_an_ethernet_port_has_the_same_metrics_and_says_why_it_has_no_link():
         assert device.get("vendor_mads") == 0
 
 
-def test_a_steady_port_gets_four_register_queries_in_twelve_polls():
+def test_a_steady_port_gets_four_register_queries_in_twelve_polls(tmp_path):
     with simfw.loaded(fec_bin0=1, plr_received=1, fec_corrected_blocks=1, **REED_SOLOMON) as [device]:
-        with Daemon() as daemon:
+        with Daemon(config_flag(tmp_path, "intervals: {hw_counters: 100ms}")) as daemon:
             daemon.until(lambda metrics: metrics.series(LIGHT))
             daemon.after_polls(2)
             first = device.seen()[QUERY_Q_COUNTER]
