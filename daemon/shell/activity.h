@@ -30,7 +30,7 @@ struct mover {
 struct activity {
     struct buffer ports, movers;
     usec_t time;          /* of the frame, by the wall clock */
-    usec_t poll_interval; /* how often the counters other than traffic are read */
+    usec_t poll_interval; /* the counters other than traffic come from the polls */
     bool is_current, is_recording;
     const char *problem; /* why there is nothing to show, if that is known */
 

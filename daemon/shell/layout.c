@@ -181,11 +181,11 @@ static void add_movers(struct canvas *canvas, const struct activity *activity, c
     if (rows <= 0)
         return;
     if (count == 0) {
-        add_line(canvas, LINE_PLAIN, "No other counter has moved. They are read every %s.",
+        add_line(canvas, LINE_PLAIN, "No other counter has moved. The adapters are polled every %s.",
                  DURATION_TEXT(activity->poll_interval));
         return;
     }
-    add_line(canvas, LINE_HEADING, "%-*s %14s  %-8s  COUNTER (%zu moved; read every %s)", canvas->name_width, "PORT",
+    add_line(canvas, LINE_HEADING, "%-*s %14s  %-8s  COUNTER (%zu moved; polled every %s)", canvas->name_width, "PORT",
              "RISE", "LAST", count, DURATION_TEXT(activity->poll_interval));
     FOREACH_N (mover, BUFFER_ITEMS(movers, const struct mover *), MIN(count, (size_t)rows - 1)) {
         CLEANUP(buffer_done) struct buffer name = {0};

@@ -16,6 +16,7 @@
 
 struct service {
     struct watch *watch;
+    struct scheduler *scheduler;
     struct facts facts;
     bool has_facts;
     sd_event_source *idle_timer;
@@ -28,7 +29,7 @@ static void on_publish(const struct view *view, void *data)
     if (!view->ready)
         return;
     (void)facts_gather(&service->facts, view, 0);
-    watch_publish(service->watch, &service->facts);
+    watch_publish(service->watch, &service->facts, service->scheduler);
     service->has_facts = true;
 }
 
@@ -67,7 +68,6 @@ static _Noreturn void serve(struct plan *plan, const char *path)
     static const struct request_kind requests[] = {{"watch", serve_watch, true}, {0}};
     struct service service = {0};
     struct control *control = NULL;
-    struct scheduler *scheduler;
     sd_event *event;
 
     detach();
@@ -76,7 +76,7 @@ static _Noreturn void serve(struct plan *plan, const char *path)
     if (sd_event_new(&event) >= 0 && (control = control_new(event, path, requests, &service)) &&
         control_listen(control) == 0 && (service.watch = watch_new(event, plan)) &&
         timer_new(event, &service.idle_timer, on_idle, NULL) >= 0 &&
-        scheduler_new(event, plan, on_publish, &service, &scheduler) >= 0) {
+        scheduler_new(event, plan, on_publish, &service, &service.scheduler) >= 0) {
         timer_arm(service.idle_timer, monotonic_now() + WATCH_LINGER);
         (void)sd_event_loop(event);
     }

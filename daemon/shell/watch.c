@@ -249,13 +249,28 @@ static int on_reading(sd_event_source *timer, uint64_t due, void *data)
     return 0;
 }
 
-void watch_publish(struct watch *watch, const struct facts *facts)
+static bool has_active_port(const struct device_facts *device)
 {
+    FOREACH_N (port, device->ports, device->port_count)
+        if (port_is_active(port))
+            return true;
+    return false;
+}
+
+void watch_publish(struct watch *watch, const struct facts *facts, struct scheduler *scheduler)
+{
+    const struct family *driver_counters = collectors[collector_index("hw_counters")]->families;
+
     watch->facts = facts;
-    if (watch->is_running)
-        take_facts(watch);
-    else
+    if (!watch->is_running) {
         retire(watch, NULL);
+        return;
+    }
+    take_facts(watch);
+    /* Transport errors are what a watcher waits for, and they all come in one request. */
+    FOREACH_N (device, facts->devices, facts->device_count)
+        if (has_active_port(device))
+            scheduler_read_again(scheduler, device->evidence.reports->device, driver_counters);
 }
 
 const struct buffer *watch_frame(struct watch *watch)

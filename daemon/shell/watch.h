@@ -7,7 +7,7 @@
 #include <systemd/sd-event.h>
 
 #include "daemon/health/facts.h"
-#include "daemon/poll/job.h"
+#include "daemon/poll/scheduler.h"
 
 /* How long it goes on after the last request. */
 #define WATCH_LINGER (3 * SECOND)
@@ -20,7 +20,7 @@ struct watch *watch_new(sd_event *event, const struct plan *plan);
 bool watch_free(struct watch *watch);
 
 /* Call with the facts of each view. They must stay valid until the next call. */
-void watch_publish(struct watch *watch, const struct facts *facts);
+void watch_publish(struct watch *watch, const struct facts *facts, struct scheduler *scheduler);
 
 /* The latest frame, whose `sequence` is 0 until there are rates. `next_at` says when to ask again. */
 const struct buffer *watch_frame(struct watch *watch);

@@ -13,6 +13,7 @@ from simfw import Module, State
 from support.exporter import BINARY, Daemon, run, wait_for
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+QUERY_Q_COUNTER = 0x773, 0
 
 
 def reaching(daemon):
@@ -70,6 +71,23 @@ def test_four_watchers_cost_what_one_does_and_none_cost_nothing(with_daemon):
             return card.seen().total() == count
 
         wait_for(is_quiet)
+
+
+def test_transport_errors_are_read_in_every_poll_while_someone_watches():
+    card, = simfw.load()
+
+    def readings_per_poll():
+        began, before = time.monotonic(), card.seen()[QUERY_Q_COUNTER]
+        daemon.after_polls(6, "port")
+        return (card.seen()[QUERY_Q_COUNTER] - before) * 0.4 / (time.monotonic() - began)
+
+    with Daemon(interval="400ms") as daemon:
+        wait_for(lambda: 0 < readings_per_poll() < 0.5)
+        with subprocess.Popen([BINARY, "top"], stdout=subprocess.DEVNULL, **reaching(daemon)) as watcher:
+            try:
+                wait_for(lambda: readings_per_poll() > 0.85)
+            finally:
+                watcher.terminate()
 
 
 def test_top_goes_on_beside_a_card_that_hangs_or_is_replaced():

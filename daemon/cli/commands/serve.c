@@ -117,7 +117,7 @@ static void on_verdict(const struct health *health, void *data)
     pages_publish(&server->site.pages, &health->view, server->plan->interval, monotonic_now());
     status_page_publish(&server->site.status, health, server->site.events, server->plan->interval, monotonic_now());
     buffer_done(&server->ports);
-    watch_publish(server->watch, &health->facts);
+    watch_publish(server->watch, &health->facts, server->site.scheduler);
     keep_control_open(server);
     FOREACH_N (wanted, BUFFER_ITEMS(&health->results.rereads, struct reread),
                BUFFER_COUNT(&health->results.rereads, struct reread))
