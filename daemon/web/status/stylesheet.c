@@ -59,6 +59,9 @@ const char stylesheet[] =
     ".silent #verdict,.silent .state>*{visibility:hidden}.silent #silent{visibility:visible}"
     ".followed #follow{font-weight:600}"
 
+    "@media(min-width:72rem){#ports th,#ports td{padding-right:0}#ports .counts{padding-right:.9rem}"
+        "[data-name=Link]{white-space:nowrap}[data-name=Cable]{min-width:12rem}#ports th{min-width:6rem}}"
+
     /* On a narrow screen each row is a card, whose cells name themselves. */
     "@media(max-width:56rem){"
         "thead{display:none}table,tbody{display:block}tbody tr:first-child{border:0}"
