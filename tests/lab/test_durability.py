@@ -35,9 +35,10 @@ class Node:
         return Daemon(*self.flags, interval="200ms", **options)
 
     def stored(self):
-        """Each device's count of link drops, if its port is remembered."""
+        """Each device's count of drops from which the link came back, if its port is remembered."""
         def drops(port):
-            return sum(flap["drops"] for flap in port["checks"].get("link_flap", {}).get("state", {}).get("flaps", []))
+            flaps = port["checks"].get("link_flap", {}).get("state", {}).get("flaps", [])
+            return sum(flap["drops"] for flap in flaps if flap.get("confirmed"))
 
         devices = json.loads((self.state / "history.json").read_text())["devices"]
         return {device["device"]: drops(port) for device in devices for port in device["ports"]}
