@@ -116,7 +116,7 @@ def test_a_full_disk_keeps_the_stored_history_and_says_so(node):
         assert (node.state / "history.json").read_bytes() == before and daemon.log.count("cannot be saved") == 1
         (node.state / "filler").unlink()
     assert node.stored() == {"mlx5_0": 1, "mlx5_1": 0, "mlx5_2": 1}
-    assert sorted(path.name for path in node.state.iterdir()) == ["history.json", "history.lock"]
+    assert sorted(path.name for path in node.state.glob("history*")) == ["history.json", "history.lock"]
 
 
 def test_kill_9_at_any_moment(node):

@@ -8,15 +8,15 @@ from support.exporter import Daemon, wait_for
 from support.monitoring import RULE_FILES, all_queries, assert_rules_are_sound, await_data
 from support.tools import Prometheus, scrape_job
 
-# These need Ethernet hardware, user verbs or a fleet. tests/e2e/test_monitoring.py runs them on made-up nodes.
+# These need a RoCE card, a probe that moves data or a fleet. tests/e2e/test_monitoring.py runs them on made-up nodes.
 BEYOND_THE_LAB = re.compile("pause|ethernet|carrier|module|probe|ratio_to_peers")
 
 
 def test_a_dead_link_fires_an_alert_and_the_dashboards_have_data(tmp_path):
-    dying, limited, unused = simfw.load(devices=3)
+    dying, limited = simfw.load(devices=2)
     dying.set(peer_description="leaf-01 <b>", fec_counters=1, fec_mode=2)
     limited.set(speed=Speed.HDR, peer_speeds_enabled=Speed.HDR, xmit_rate=10**9, firmware="28.43.1014")
-    unused.set(state=State.DOWN)
+    simfw.Device(2).plug(state=State.DOWN, lid=0xffff)  # never cabled
     config = tmp_path / "config.yml"
     config.write_text("{hold: 0s, grace: 0s, silences: [{check: firmware}]}")
     settings = {"global": {"evaluation_interval": "2s"}, "rule_files": [str(path) for path in RULE_FILES]}
