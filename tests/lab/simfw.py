@@ -75,6 +75,12 @@ def modprobe(module: str) -> None:
         run("modprobe", module)
 
 
+def load_rdma_driver(module: str) -> None:
+    """With ib_uverbs, which newer kernels leave to udev."""
+    modprobe(module)
+    modprobe("ib_uverbs")
+
+
 def _write(path: Path, value: Value) -> None:
     if isinstance(value, int):
         value = str(int(value))
@@ -202,7 +208,7 @@ def load(devices: int = 1, umad: bool = True, ports: int = 1, **controls: Value)
         # Removing a card takes five times as long without this.
         _write(Path("/sys/kernel/rcu_expedited"), 1)
         run("insmod", os.environ["SIMFW"])
-    modprobe("mlx5_ib")
+    load_rdma_driver("mlx5_ib")
     if umad:
         modprobe("ib_umad")
     for index in range(0, devices * ports, ports):
@@ -229,7 +235,7 @@ def loaded(devices: int = 1, umad: bool = True, ports: int = 1, **controls: Valu
 
 def create_soft_roce(name: str = "rxe0", netdev: str = "dummy0", address: str = "127.9.0.1/24") -> None:
     """Creates a dummy interface and a Soft-RoCE device on it, whose GID 1 is the address."""
-    modprobe("rdma_rxe")
+    load_rdma_driver("rdma_rxe")
     run("ip", "link", "add", netdev, "up", "type", "dummy")
     run("ip", "address", "add", address, "dev", netdev)
     run("rdma", "link", "add", name, "type", "rxe", "netdev", netdev)

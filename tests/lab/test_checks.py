@@ -109,7 +109,7 @@ def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_pa
         until_health(daemon, lambda verdict: len(verdict["pending"]) == 5)
         for device in cabled:
             device.set(state=State.DOWN)
-        simfw.modprobe("mlx5_ib")
+        simfw.load_rdma_driver("mlx5_ib")
         train_slowly()
         assert "warning: check" not in daemon.log
         assert {labels["device"] for labels, _ in daemon.scrape().series("hca_check_status", port=1)} == {

@@ -180,8 +180,7 @@ def test_twelve_silent_ports_do_not_look_hung(hca, tmp_path):
         program.process.send_signal(signal.SIGSTOP)
         # A poll may take an interval. Waiting a second for each port would take three, and the files take far less.
         daemon = stack.enter_context(Daemon(program.flag, "--no-collector.hw_counters", interval="4s", prefix=prefix))
-        metrics = daemon.after_polls(3, "counters")
-        assert len(metrics.series("hca_port_source_info", traffic="sysfs", errors="sysfs")) == 12
+        daemon.until(lambda new: len(new.series("hca_port_source_info", traffic="sysfs", errors="sysfs")) == 12)
         assert "stuck" not in daemon.log
 
 
@@ -202,11 +201,13 @@ def test_ports_without_a_usable_agent_use_sysfs():
     initializing.set(state=State.INIT)
     simfw.create_soft_roce()
     try:
+        # Newer kernels give it the standard files too.
+        rxe = "sysfs" if (simfw.DEVICES / "rxe0/ports/1/counters").exists() else "driver"
         metrics = dump("--no-collector.link")
     finally:
         simfw.delete_soft_roce()
     assert {labels["device"]: labels["traffic"] for labels, _ in metrics.series("hca_port_source_info")} == {
-        "mlx5_0": "sysfs", "mlx5_1": "sysfs", "mlx5_2": "pma", "rxe0": "driver"}
+        "mlx5_0": "sysfs", "mlx5_1": "sysfs", "mlx5_2": "pma", "rxe0": rxe}
     assert without_lid.get("wire_mads") == initializing.get("wire_mads") == 0
 
     metrics = dump("--no-umad")

@@ -62,7 +62,7 @@ def members():
 @pytest.fixture
 def soft_roce(members):
     """Unlike the hardware's device, it outlasts a member's leaving, and its port queries take the network lock."""
-    simfw.modprobe("rdma_rxe")
+    simfw.load_rdma_driver("rdma_rxe")
     run("rdma", "link", "add", "rxe0", "type", "rxe", "netdev", "bond0")
     yield
     run("rdma", "link", "delete", "rxe0")
