@@ -1,6 +1,6 @@
 /*
  * Some functions have counters that can never be read, and log a kernel error for each try. What has never worked is
- * given up after a few polls, until the device or its link changes.
+ * given up after a few tries, until the device or its link changes.
  */
 #pragma once
 
@@ -8,11 +8,12 @@
 
 #include "lib/util/backoff.h"
 
-#define POLLS_BEFORE_GIVING_UP 4
+#define FAILURES_BEFORE_GIVING_UP 4
 
 struct refusal {
     uint64_t since;   /* the poll of the first failure */
     uint64_t changes; /* the caller's count of changes at that time */
+    unsigned failures;
     int error;
     bool has_worked;
 };
@@ -22,7 +23,7 @@ static inline int refusal_check(struct refusal *refusal, const struct rounds *ro
 {
     if (refusal->changes != changes || rounds->forgiven > refusal->since)
         *refusal = (struct refusal){.changes = changes, .has_worked = refusal->has_worked};
-    return rounds->current - refusal->since >= POLLS_BEFORE_GIVING_UP ? refusal->error : 0;
+    return refusal->failures >= FAILURES_BEFORE_GIVING_UP ? refusal->error : 0;
 }
 
 /* Records the result of a try, and returns it. */
@@ -36,6 +37,7 @@ static inline int refusal_record(struct refusal *refusal, const struct rounds *r
         is_refused &= result != -*error;
     if (is_refused && refusal->error == 0)
         refusal->since = rounds->current;
+    refusal->failures = is_refused ? refusal->failures + 1 : 0;
     refusal->error = is_refused ? result : 0;
     refusal->has_worked |= result == 0;
     return result;

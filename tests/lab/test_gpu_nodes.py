@@ -47,10 +47,11 @@ def test_counters_that_never_worked_are_left_alone_until_the_link_changes():
     (device,) = simfw.load(board_id="MT_0000001121")
     device.set(refused_register=PPCNT)
     with Daemon() as daemon:
-        daemon.after_polls(6, "counters")
+        # A new folder counts as changing for up to 20 of these polls, and the tries then take 10.
+        daemon.after_polls(32, "counters")
         tries = device.seen()[ACCESS_REG, PPCNT]
         # A back-off would try again in these polls.
-        assert daemon.after_polls(12, "counters").get("hca_port_symbol_errors_total") is None
+        assert daemon.after_polls(34, "counters").get("hca_port_symbol_errors_total") is None
         assert device.seen()[ACCESS_REG, PPCNT] == tries > 0
 
         device.set(refused_register=0, state=State.INIT)
