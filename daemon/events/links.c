@@ -161,7 +161,7 @@ static void report_return(const struct observation *o, const char *reason)
     enter_link_state(o);
 }
 
-/* Firmware can be asked only through an active port, so the event gains its reason later. */
+/* Firmware may not answer until the port is active, so the event can gain its reason later. */
 static void add_reason(const struct observation *o)
 {
     const char *reason = o->port->returned ? find_reason(o) : NULL;

@@ -9,13 +9,16 @@
 #define LONGEST_TEXT 80
 #define EXAMPLES "such as 90m, 03:00, 3am, 'yesterday 22:15', '2027-01-04 03:00' or Unix seconds"
 
+/* What the text leaves open. */
+enum day { ANY_DAY, ANY_WEEK, ANY_YEAR, THAT_DAY };
+
 /* A time as it was typed, before it is known which day is meant. */
 struct typed {
     bool is_exact; /* it is `time`, and nothing else is set */
     usec_t time;
 
     struct tm parts;
-    enum { ANY_DAY, ANY_WEEK, ANY_YEAR, THAT_DAY } day;
+    enum day day;
     int weekday;
     time_t seconds; /* how long the time named lasts: a minute for 03:00; 0 for a whole day */
     bool has_offset;
@@ -40,7 +43,7 @@ static const char *read_day(const char *text, const struct tm *today, struct typ
 {
     static const struct {
         const char *format;
-        int day;
+        enum day day;
     } forms[] = {
         {"%Y-%m-%d", THAT_DAY}, {"%Y/%m/%d", THAT_DAY}, {"%b %d", ANY_YEAR}, {"%d %b", ANY_YEAR}, {"%a", ANY_WEEK}};
     const char *rest;

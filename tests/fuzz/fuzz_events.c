@@ -8,7 +8,7 @@
 
 static bool open_text(struct event_reader *reader, const void *text, size_t size)
 {
-    return size > 0 && event_reader_take(reader, fmemopen((void *)text, size, "r")) == 0;
+    return size > 0 && event_reader_take(reader, fmemopen((void *)(uintptr_t)text, size, "r")) == 0;
 }
 
 static void require_printable(const uint8_t *data, size_t size, bool as_json)

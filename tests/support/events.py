@@ -22,5 +22,5 @@ def until_event(daemon, kind, says="", **members):
     deadline = time.monotonic() + PATIENCE
     while not (found := matching(listed := events(daemon), kind, says, **members)):
         assert time.monotonic() < deadline, "gave up waiting.\n" + "\n".join(map(json.dumps, listed))
-        time.sleep(0.05)
+        time.sleep(0.1)
     return found[-1]
