@@ -163,6 +163,20 @@ START_TEST(a_grace_period_excuses_a_bounce_and_not_six)
     ASSERT_SAYS("(6 link drops)");
 }
 
+START_TEST(a_warning_does_not_hide_the_flap_that_may_make_it_critical)
+{
+    struct part *first = begin("");
+
+    for (int flaps = 1; flaps <= 3; flaps++) {
+        VALUE(first, DOWNED)++;
+        run(2 * STEP);
+        ck_assert_int_eq(sim.health.verdict.doubt != NULL, flaps != 2);
+        run(10 * MINUTE);
+        ASSERT_ONLY("link_flap", "mlx5_0:1", flaps == 3 ? STATUS_CRITICAL : STATUS_WARNING);
+        ck_assert_ptr_null(sim.health.verdict.doubt);
+    }
+}
+
 START_TEST(an_adapter_may_not_keep_vanishing_unless_its_whole_driver_does)
 {
     struct part *first = begin("");
@@ -481,6 +495,7 @@ SUITE("verdict", errors_stay_critical_through_restarts_until_their_window_is_ove
       pauses_and_probe_results_stand_until_they_are_measured_again, a_slow_link_is_never_healthy_for_want_of_its_survey,
       a_finding_ends_with_the_rule_that_made_it, what_happens_while_the_daemon_is_stopped_counts_within_one_boot,
       a_driver_that_was_reloaded_meanwhile_made_no_flap, a_grace_period_excuses_a_bounce_and_not_six,
+      a_warning_does_not_hide_the_flap_that_may_make_it_critical,
       an_adapter_may_not_keep_vanishing_unless_its_whole_driver_does,
       a_stuck_openibd_is_a_finding_and_renews_no_grace_for_ever, at_boot_only_what_is_on_the_bus_is_waited_for,
       devices_that_cannot_be_listed_are_neither_gone_nor_sound, a_refused_history_is_made_up_for_port_by_port,

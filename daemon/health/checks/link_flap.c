@@ -278,10 +278,15 @@ static void answer(const struct subject *s, const struct state *state)
             undecided += is_back(s, flap);
         }
     }
-    if (flaps >= settings->warning)
-        blame(s, flaps, drops, state->reason);
-    else if (undecided > 0 && flaps + undecided >= settings->warning)
+
+    /* A warning must not hide the drop that may make it critical, since sites resume nodes that only warn. */
+    uint64_t next_limit =
+        s->raised == STATUS_WARNING && flaps >= settings->warning ? settings->critical : settings->warning;
+
+    if (flaps < next_limit && flaps + undecided >= next_limit)
         suspect(s, "has just dropped its link, and it came back.%s", CABLING(s));
+    else if (flaps >= settings->warning)
+        blame(s, flaps, drops, state->reason);
     else if (s->past->was_active || port_is_active(s->port))
         pass(s);
     else
