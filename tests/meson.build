@@ -18,6 +18,7 @@ unit_tests = [
   'events',
   'exposition',
   'firmware_health',
+  'first_minutes',
   'frequencies',
   'headers',
   'history',

@@ -158,6 +158,26 @@ static void let_go(struct history *history, struct device_record *record)
     history_changed(history, SAVE_NOW);
 }
 
+static bool had_active_port(const struct device_record *record)
+{
+    FOREACH_N (port, PORTS(record), PORT_COUNT(record))
+        if (port->was_active || port->active_in_grace)
+            return true;
+    return false;
+}
+
+/* A boot may unload a driver again, but it takes no working adapter off the bus. Returns whether that may be so. */
+static bool follow_early_loss(const struct subject *node, struct history *history, struct device_record *record)
+{
+    if (record->remembered || record->is_away || record->gone_at == 0 || !record->checks || !had_active_port(record))
+        return false;
+
+    enum whereabouts function = find_function(node, record);
+
+    history_set(history, &record->remembered, function == FUNCTION_GONE);
+    return function == FUNCTION_GONE || function == FUNCTION_UNREAD;
+}
+
 static const char *label_absent(const struct subject *node, struct history *history, struct device_record *record)
 {
     if (is_filtered_out(node->host, record) || (record->retired && !record->is_expected))
@@ -173,7 +193,8 @@ static const char *label_absent(const struct subject *node, struct history *hist
     if (record->is_away)
         excuse_leaving(history, record);
 
-    bool is_wanted = record->remembered || record->is_expected || record->is_dead_function;
+    bool is_wanted = follow_early_loss(node, history, record) || record->remembered || record->is_expected ||
+                     record->is_dead_function;
     /* A stand-in whose rule is gone, or is now met by a real device. */
     if (!is_wanted && record->serial == 0 && PORT_COUNT(record) == 0)
         check_records_done(&record->checks);

@@ -9,6 +9,8 @@
 #define MOST_RETURNS 16
 /* The devices of a driver that is reloaded all go within this time. */
 #define ONE_RELOAD (2 * MINUTE)
+/* A boot has set up its network by then. */
+#define SETTING_UP (15 * MINUTE)
 
 USES_FAMILIES(hca_device_info, hca_pci_function_without_device, hca_service_state, fact_pci_bus_listed);
 
@@ -19,6 +21,7 @@ struct settings {
 
 struct state {
     instant returns[MOST_RETURNS]; /* newest first */
+    bool at_boot[MOST_RETURNS];    /* likewise */
 };
 
 static const char *parse_returns(const char *text, void *target)
@@ -54,18 +57,39 @@ static bool was_reloaded(const struct subject *s)
     return others > 0;
 }
 
+static void add_return(const struct subject *s, struct state *state)
+{
+    memmove(state->returns + 1, state->returns, (MOST_RETURNS - 1) * sizeof(*state->returns));
+    memmove(state->at_boot + 1, state->at_boot, (MOST_RETURNS - 1) * sizeof(*state->at_boot));
+    state->returns[0] = s->now;
+    state->at_boot[0] = s->now < (instant)SETTING_UP;
+    save_state(s, SAVE_NOW);
+}
+
+/* Forming a bond or entering switchdev mode makes the device anew in every boot, so those must not add up. */
+static void drop_returns_of_earlier_boots(struct state *state)
+{
+    struct state kept = {0};
+
+    for (size_t i = 0, count = 0; i < MOST_RETURNS; i++)
+        if (!state->at_boot[i] || state->returns[i] > 0) {
+            kept.returns[count] = state->returns[i];
+            kept.at_boot[count++] = state->at_boot[i];
+        }
+    *state = kept;
+}
+
 static void judge_device(const struct subject *s)
 {
     const struct settings *settings = s->settings;
-    instant *returns = ((struct state *)s->state)->returns;
+    const instant *returns = ((struct state *)s->state)->returns;
     size_t count = 0;
 
+    if (s->raised != STATUS_WARNING)
+        drop_returns_of_earlier_boots(s->state);
     if (s->record->has_returned && !s->record->is_lent && !s->record->is_frontend &&
-        !is_excused(s, s->record->gone_at) && !was_reloaded(s)) {
-        memmove(returns + 1, returns, (MOST_RETURNS - 1) * sizeof(*returns));
-        returns[0] = s->now;
-        save_state(s, SAVE_NOW);
-    }
+        !is_excused(s, s->record->gone_at) && !was_reloaded(s))
+        add_return(s, s->state);
     while (count < MOST_RETURNS && is_within(returns[count], s->now, settings->window))
         count++;
     pass(s);
@@ -190,6 +214,6 @@ const struct check device_present_check = {
     .settings_size = sizeof(struct settings),
     .keys = keys,
     .state_size = sizeof(struct state),
-    .saved = (const struct saved[]){SAVE_TIME(struct state, returns), {0}},
+    .saved = (const struct saved[]){SAVE_TIME(struct state, returns), SAVE_FLAG(struct state, at_boot), {0}},
     .forget = forget,
 };
