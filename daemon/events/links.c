@@ -78,7 +78,7 @@ static void describe_drop(const struct observation *o, struct drops drops, bool 
     }
     buffer_add_text(out, "lost its link");
     if (drops.count > 1)
-        buffer_printf(out, " %s times", count_phrase(drops.count).text);
+        buffer_printf(out, " %s%s times", is_boot ? "at least " : "", count_phrase(drops.count).text);
     if (is_boot)
         buffer_add_text(out, " during the reboot");
     else if (is_old)

@@ -78,7 +78,8 @@ def test_an_incident_outlives_a_kill_and_drains_nothing(node, state, start):
 def test_commands_are_recorded_with_or_without_the_daemon_and_text_stays_text(node, state, start):
     node.add()
     with start() as daemon:
-        assert run_beside(daemon.folder.name, "silence", "mlx5_0/1", "--for=1h", "--reason=a\x1b[2J\n\"b").returncode == 0
+        result = run_beside(daemon.folder.name, "silence", "mlx5_0/1", "--for=1h", "--reason=a\x1b[2J\n\"b")
+        assert result.returncode == 0
         assert until_event(daemon, "silenced", device="mlx5_0", port=1)["reason"] == 'a\\x1b[2J\\x0a"b'
     assert run("clear", node.flag, f"--state.directory={state}").returncode == 0
     assert kinds(saved(state)) == ["started", "silenced", "stopped", "cleared"]
@@ -89,8 +90,8 @@ def test_commands_are_recorded_with_or_without_the_daemon_and_text_stays_text(no
 def test_a_file_of_version_1_is_read_and_filtered(state):
     shutil.copy(STORED, state / "events.jsonl")
     assert kinds(saved(state)) == ["started", "errors", "link_down", "link_up", "firmware"]
-    during = saved(state, "--since=2027-01-04 03:14", "--until=03:30")
-    assert [(event["counters"], event["jobs"]) for event in during] == [({"local_ack_timeout_err": 5000}, ["slurm:4711"])]
+    burst, = saved(state, "--since=2027-01-04 03:14", "--until=03:30")
+    assert (burst["counters"], burst["jobs"]) == ({"local_ack_timeout_err": 5000}, ["slurm:4711"])
     assert kinds(saved(state, "--since=1799032330", "--until=1799032330", "3b:00.0")) == ["link_down"]
     assert kinds(saved(state, "mlx5_0:2")) == ["started", "firmware"]
     assert command(state, "mlx5_1").stdout.splitlines()[1] == (
@@ -137,7 +138,8 @@ def test_a_noisy_port_fills_the_file_and_pushes_out_only_its_own(node, state, st
 
 def test_a_full_disk_loses_neither_the_verdict_nor_the_events(node, tmp_path):
     device = node.add()
-    with Daemon(node.flag, config_flag(tmp_path), preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN)) as daemon:
+    # Python ignores SIGXFSZ, and so then does the daemon: past the limit, its writes fail as on a full disk.
+    with Daemon(node.flag, config_flag(tmp_path), restore_signals=False) as daemon:
         folder = Path(daemon.folder.name)
         wait_for((folder / "events-seen.json").exists)
         limits = resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE)

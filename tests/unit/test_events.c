@@ -191,7 +191,7 @@ START_TEST(a_reboot_hides_neither_drops_nor_changes)
     sim.parts[1].absent = true;
     reboot(10 * MINUTE);
     start_watching();
-    ck_assert_uint_eq(saying("mlx5_0:1 lost its link 3 times during the reboot.")->after, stopped);
+    ck_assert_uint_eq(saying("mlx5_0:1 lost its link at least 3 times during the reboot.")->after, stopped);
     ck_assert_str_eq(saying("firmware from 28.39.1002 to 28.40.1000 since before the reboot.")->what, "firmware");
     watch(MINUTE);
     /* Its driver loads late, and it has kept its count. */
