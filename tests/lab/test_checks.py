@@ -111,7 +111,7 @@ def test_a_boot_a_driver_reload_and_an_unused_port_give_no_finding(start, tmp_pa
             device.set(state=State.DOWN)
         simfw.load_rdma_driver("mlx5_ib")
         train_slowly()
-        assert "warning: check" not in daemon.log
+        assert "warning: check" not in daemon.log.lower()
         assert {labels["device"] for labels, _ in daemon.scrape().series("hca_check_status", port=1)} == {
             "mlx5_0", "mlx5_2"}
 

@@ -113,7 +113,8 @@ def test_a_full_disk_keeps_the_stored_history_and_says_so(node):
         verdict = until_health(daemon, lambda verdict: len(findings(verdict)) == 3
                                and "No space left" in "".join(verdict["notes"]))
         assert {FLAP, DEAD_PORT} < set(findings(verdict))
-        assert (node.state / "history.json").read_bytes() == before and daemon.log.count("cannot be saved") == 1
+        assert (node.state / "history.json").read_bytes() == before
+        assert daemon.log.count("history cannot be saved") == 1
         (node.state / "filler").unlink()
     assert node.stored() == {"mlx5_0": 1, "mlx5_1": 0, "mlx5_2": 1}
     assert sorted(path.name for path in node.state.glob("history*")) == ["history.json", "history.lock"]
