@@ -58,7 +58,7 @@ static void read_bit_errors(struct collection *c, struct port *port)
 static void read_last_drop(struct collection *c, struct port *port)
 {
     struct mad_data data;
-    struct drop drop;
+    struct drop drop = {0};
     int r = read_register(port, REGISTER_LAST_DROP, &data);
 
     if (got_register(c, r < 0 ? r : drop_parse(&data, &drop), "the reason for its last drop")) {
@@ -139,7 +139,7 @@ static void read_module(struct collection *c, struct port *port)
 
 static void read_retransmissions(struct collection *c, struct port *port)
 {
-    uint64_t counts[RETRANSMISSION_COUNTS];
+    uint64_t counts[RETRANSMISSION_COUNTS] = {0};
     struct mad_data data;
     int r = read_register(port, REGISTER_RETRANSMISSIONS, &data);
 

@@ -70,7 +70,7 @@ static void collect_start(struct collection *c)
 
 static void collect_gauges(struct collection *c)
 {
-    uint64_t fields[FIELDS];
+    uint64_t fields[FIELDS] = {0};
     struct rlimit limit;
     int descriptors = count_descriptors();
 

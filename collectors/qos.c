@@ -22,7 +22,7 @@ static void collect_interface(struct collection *c, const char *interface)
 {
     const struct ethernet_driver *driver;
     char priorities[PRIORITY_LIST_SIZE];
-    struct dcb dcb;
+    struct dcb dcb = {0};
     /* It makes sure that the name means the same interface in our network namespace. */
     int r = ethtool_identify(&c->host->sys, interface, &driver);
 

@@ -11,7 +11,7 @@ bool is_same_model(const struct device_facts *a, const struct device_facts *b)
 }
 
 /* The two ports of a card are mostly two functions, of which many sites cable one. */
-static char function_of(const struct device_facts *device)
+static int function_of(const struct device_facts *device)
 {
     return device->pci_address ? device->pci_address[strlen(device->pci_address) - 1] : '0';
 }

@@ -18,11 +18,11 @@ bool traffic_is_busy(const struct traffic *traffic);
 void traffic_free(struct traffic *traffic);
 
 /* Names a port for the next reading. Only InfiniBand counts the ticks that it waits. */
-void traffic_want(struct traffic *traffic, int port, bool with_wait);
+void traffic_want(struct traffic *traffic, int number, bool with_wait);
 /* Follow a batch with workers_start(). */
 void traffic_submit(struct traffic *traffic, struct workers *workers);
 
 /* Bytes or ticks per second between the last two readings. NAN if they are old, or the counter is stuck or fell. */
-double traffic_rate(struct traffic *traffic, int port, enum flow flow, usec_t now);
+double traffic_rate(struct traffic *traffic, int number, enum flow flow, usec_t now);
 /* Whether the last reading found the counter missing or stuck. */
-bool traffic_is_blind(const struct traffic *traffic, int port, enum flow flow);
+bool traffic_is_blind(const struct traffic *traffic, int number, enum flow flow);

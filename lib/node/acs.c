@@ -37,7 +37,7 @@ static int read_word(struct config_space *space, size_t offset, uint32_t *ret)
 
 static int read_control(struct config_space *space, uint32_t *ret)
 {
-    uint32_t header, registers, offset = FIRST_EXTENDED_CAPABILITY;
+    uint32_t header = 0, registers = 0, offset = FIRST_EXTENDED_CAPABILITY;
 
     for (unsigned seen = 0; seen < MOST_CAPABILITIES && offset >= FIRST_EXTENDED_CAPABILITY; seen++) {
         int r = read_word(space, offset, &header);

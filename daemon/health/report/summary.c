@@ -100,7 +100,7 @@ void obstacles_list(struct obstacles *obstacles, const struct health *health, co
         if (obstacle && name.size > 0)
             (void)names_add(&obstacle->subjects, buffer_text(&name));
     }
-    if (OBSTACLE_COUNT(obstacles) > 1)
+    if (OBSTACLES(obstacles))
         qsort(OBSTACLES(obstacles), OBSTACLE_COUNT(obstacles), sizeof(struct obstacle), by_check);
 }
 

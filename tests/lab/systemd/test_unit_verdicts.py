@@ -42,8 +42,10 @@ def reload_bus():
 
 def test_an_openibd_that_never_finishes_is_a_finding(start_unit, tmp_path):
     start_unit("openibd.service", "/bin/sleep 600")
-    with simfw.loaded(1), Daemon(config_flag(tmp_path, "hold: 500ms\ngrace: 1s\nintervals: {services: 200ms}")) as daemon:
-        assert "openibd.service is still activating" in until_findings(daemon, ("driver", "warning", None, None))["summary"]
+    config = config_flag(tmp_path, "hold: 500ms\ngrace: 1s\nintervals: {services: 200ms}")
+    with simfw.loaded(1), Daemon(config) as daemon:
+        verdict = until_findings(daemon, ("driver", "warning", None, None))
+    assert "openibd.service is still activating" in verdict["summary"]
 
 
 def test_a_memlock_limit_that_cannot_be_read_is_not_unlimited(start_unit, as_nobody, tmp_path):
