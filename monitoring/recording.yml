@@ -60,6 +60,17 @@ groups:
             or rate(hca_port_fec_uncorrectable_blocks_total[5m])
           )
 
+      - record: instance:hca_port_hw_req_transport_retries_exceeded:rate5m
+        expr: sum without (device, port) (rate(hca_port_hw_req_transport_retries_exceeded_total[5m]))
+
+      - record: instance:hca_device_firmware_crashes:increase1h
+        expr: |
+          sum without (device, pci_address, reporter)
+            (increase(hca_device_firmware_errors_total{reporter="fw_fatal"}[1h]))
+
+      - record: instance:hca_pcie_correctable_errors:rate5m
+        expr: sum without (device, severity) (rate(hca_pcie_errors_total{severity="correctable"}[5m]))
+
   - name: hca-congestion
     rules:
       - record: instance:hca_port_transmit_wait:max_rate5m

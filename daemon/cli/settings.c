@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "daemon/config/values.h"
+#include "daemon/poll/profile.h"
 #include "lib/util/log.h"
 
 struct pattern {
@@ -89,6 +90,8 @@ const struct flag general_flags[] = {
     {"device.virtual-functions", "MODE", "basic", parse_virtual_functions, &full_virtual_functions,
      "For virtual functions: basic (identity, state and traffic) or full"},
     {"metrics.compat", "MODE", NULL, parse_compat, NULL, "node_exporter adds its node_infiniband_* families"},
+    {"metrics.profile", "NAME", "full", parse_metrics_profile, NULL,
+     "full, or lean for only the series that the shipped alerts and the fleet dashboard need"},
     {"collector.disable-defaults", NULL, NULL, flag_switch, &disable_defaults,
      "Run only the collectors that are named"},
     {"path.sysfs", "DIR", "/sys", flag_text, &sysfs, "A mounted sysfs, or a recording of one"},

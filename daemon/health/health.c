@@ -1,5 +1,6 @@
 #include "daemon/health/health.h"
 
+#include "daemon/health/cable_info.h"
 #include "daemon/health/debouncer.h"
 #include "daemon/health/history/match.h"
 #include "daemon/health/history/observe.h"
@@ -112,6 +113,7 @@ static void judge_port(struct health *health, const struct subject *device, stru
     enum status status = judge_subject(&health->results, &subject, &past->checks);
     if (port)
         port->status = status;
+    add_cable_info(&health->results.samples, &subject);
 }
 
 static int judge_device(struct health *health, const struct subject *node, struct device_record *record)

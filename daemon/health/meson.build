@@ -1,4 +1,5 @@
 daemon_sources += files(
+  'cable_info.c',
   'check.c',
   'config.c',
   'debouncer.c',

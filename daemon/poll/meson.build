@@ -7,6 +7,7 @@ daemon_sources += files(
   'job.c',
   'once.c',
   'pace.c',
+  'profile.c',
   'scheduler.c',
   'view.c',
   'workers.c',

@@ -1,5 +1,6 @@
 #include "daemon/poll/view.h"
 
+#include "daemon/poll/profile.h"
 #include "daemon/version.h"
 #include "lib/metrics/exposition.h"
 
@@ -14,6 +15,11 @@ const struct family exporter_families[] = {
                              {"check", "device", "port"}},
     [FAMILY_VERDICT] = {PER_NODE, GAUGE, "hca_check_verdict",
                         "The verdict on the node: 0 healthy, 1 warning, 2 critical, 3 could not tell."},
+    [FAMILY_CABLE] = {PER_NODE,
+                      GAUGE,
+                      "hca_cable_info",
+                      "A port that is judged: its state (Down, Init or Active), and its switch and cable as last seen.",
+                      {"device", "port", "state", "switch", "switch_guid", "switch_port", "cable_serial"}},
     [FAMILY_CONFIG_LOADED] = {PER_NODE, GAUGE, "hca_exporter_config_last_reload_successful",
                               "0 while the configuration file is bad and an earlier one is in use."},
     [BUILD_INFO] = {PER_NODE, GAUGE, "hca_exporter_build_info", "The exporter's version.", {"version", "revision"}},
@@ -110,5 +116,5 @@ int view_render(const struct view *view, collector_set selection, struct buffer 
     blocks[count++] = own;
     if (view->verdict)
         blocks[count++] = view->verdict;
-    return exposition_render(out, blocks, count);
+    return exposition_render_some(out, blocks, count, metrics_profile);
 }

@@ -40,7 +40,7 @@ struct collector_summary {
 struct collector_summary view_sum_up(const struct view *view, const struct report *first);
 
 /* What the exporter says about itself, besides its collectors' families. */
-enum { FAMILY_CHECK_STATUS, FAMILY_VERDICT, FAMILY_CONFIG_LOADED, VERDICT_FAMILIES };
+enum { FAMILY_CHECK_STATUS, FAMILY_VERDICT, FAMILY_CABLE, FAMILY_CONFIG_LOADED, VERDICT_FAMILIES };
 extern const struct family exporter_families[];
 extern const size_t exporter_family_count;
 

@@ -211,7 +211,7 @@ static void render_group(struct buffer *out, const struct group *group, const ch
         render_line(out, line, name_length, subjects);
 }
 
-int exposition_render(struct buffer *out, const struct block *const *blocks, size_t count)
+int exposition_render_some(struct buffer *out, const struct block *const *blocks, size_t count, sample_filter *keep)
 {
     CLEANUP(buffer_done) struct buffer subjects = {0};
     struct groups groups = {0};
@@ -227,7 +227,7 @@ int exposition_render(struct buffer *out, const struct block *const *blocks, siz
     struct line *line = lines;
     FOREACH_N (block, blocks, count)
         FOREACH_N (sample, (*block)->samples, (*block)->count) {
-            if (r < 0 || sample->family->type == FACT)
+            if (r < 0 || sample->family->type == FACT || (keep && !keep(*block, sample)))
                 continue;
             *line = (struct line){*block, sample};
             line->subject = find_subject(&subjects, line, line > lines && line[-1].block == *block ? line - 1 : NULL);
@@ -238,4 +238,9 @@ int exposition_render(struct buffer *out, const struct block *const *blocks, siz
         render_group(out, group, subjects.data);
     free(groups.slots);
     return out->failed || subjects.failed ? -ENOMEM : r;
+}
+
+int exposition_render(struct buffer *out, const struct block *const *blocks, size_t count)
+{
+    return exposition_render_some(out, blocks, count, NULL);
 }

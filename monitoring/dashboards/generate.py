@@ -20,6 +20,8 @@ JOB = variable("job", "label_values(hca_check_verdict, job)")
 INSTANCES = 'label_values(hca_check_verdict{job=~"$job"}, instance)'
 NODE = Column("instance", "Node", link=TO_NODE + "${__value.text:percentencode}")
 DEVICE, PORT_NUMBER, BOARD = Column("device", "Device"), Column("port", "Port"), Column("board_id", "Board id")
+SWITCH = [Column("switch", "Switch"), Column("switch_port", "Switch port")]
+CABLE_CHECKS = "port_state|link_speed|link_width|link_flap|link_errors|signal|module|cabling|bond_members"
 FINDING = [Column("check", "Check"), DEVICE, PORT_NUMBER, Column("A", "Status", words=VERDICTS)]
 
 
@@ -47,6 +49,8 @@ def fleet() -> Json:
                             for rank, verdict in ((4, 2), (3, 1), (2, 3))), "group by (instance) (up{NODES} == 0)"])
     adapters = "device:hca_comparable:info{NODES}"
     versions = f"count by ({LIKE}, firmware) ({adapters})"
+    cable_findings = (f'label_replace(check:hca_check_status:located{{NODES, check=~"{CABLE_CHECKS}", port!="", '
+                      'state!="Init"}, "evidence", "$1", "check", "(.*)")')
     return dashboard("fleet", "Which node to drain and which cable to pull.", [JOB, variable("instance", INSTANCES)], [
         stat("Critical", "Nodes with a critical finding.", nodes_with(2), alarm="red"),
         stat("Warning", "Nodes whose worst finding is a warning.", nodes_with(1), alarm="orange"),
@@ -58,12 +62,12 @@ def fleet() -> Json:
         table("Nodes that need attention", "The worst 200, worst first.", [f"topk(200, {ranked})"],
               [NODE, Column("A", "Verdict", words=RANKS)], width=8, descending="Verdict"),
         table("Findings", "The worst 200 failing checks, and where each port's cable goes.",
-              ["topk(200, check:hca_check_status:failing{NODES} * on (job, instance, device, port) "
-               "group_left (peer_description, peer_port) "
-               "topk by (job, instance, device, port) (1, hca_port_peer_info{NODES}) "
-               "or on (job, instance, device, port, check) check:hca_check_status:failing{NODES})"],
-              [NODE, *FINDING, Column("peer_description", "Cabled to"), Column("peer_port", "Peer port")],
+              ["topk(200, check:hca_check_status:located{NODES})"], [NODE, *FINDING, *SWITCH],
               width=16, descending="Status", empty="-"),
+        table("Cable tickets", "Up to 200 reasons to look at a cable: a failing check, raw errors or falling light.",
+              [f"topk(200, {cable_findings} or port_evidence:hca_suspect_cable:located{{NODES}})"],
+              [NODE, DEVICE, PORT_NUMBER, *SWITCH, Column("cable_serial", "Cable serial"),
+               Column("evidence", "Evidence")], width=24, empty="-"),
         graph("Nodes that are not healthy", "Many at once point to a switch or the subnet manager.", "short",
               {VERDICTS[verdict][0]: nodes_with(verdict) for verdict in (2, 1, 3)}),
         graph("Traffic", "Of all the chosen nodes.", "bps",
@@ -75,11 +79,20 @@ def fleet() -> Json:
         worst_nodes("Uncorrectable FEC blocks", "Each loses data, except on InfiniBand from HDR on, which resends it.",
                     "cps", "hca_port_uncorrectable_blocks:rate5m"),
         worst_nodes("Temperature", "Of the hottest sensor.", "celsius", "hca_device_temperature_celsius:max"),
+        worst_nodes("Transport retries exceeded", "Connections that gave up, often because their far end died.", "cps",
+                    "hca_port_hw_req_transport_retries_exceeded:rate5m", 8),
+        worst_nodes("Firmware crashes", "Within an hour, recovered or not.", "short",
+                    "hca_device_firmware_crashes:increase1h", 8),
+        worst_nodes("Correctable PCIe errors", "A steady rate is a badly seated card or riser.", "cps",
+                    "hca_pcie_correctable_errors:rate5m", 8),
         row("Differences among like nodes"),
         table("Slower than their peers", "Against the median of the same adapter in five or more like nodes.",
               ["bottomk(200, device_measure:hca_speed:ratio_to_peers{NODES} < 0.95)"],
               [NODE, DEVICE, PORT_NUMBER, Column("measure", "Measure"), Column("A", "Of median", "percentunit")],
               empty="-"),
+        table("Worst links by raw errors", "Against the median of five or more cables of one part number and speed.",
+              ["topk(20, port:hca_raw_error_ratio:to_peers{NODES})"],
+              [NODE, DEVICE, PORT_NUMBER, Column("A", "Times the median")], descending="Times the median", empty="-"),
         table("Unusual firmware", "Up to 200 adapters that lack the most common version for their board id.",
               [f"topk(200, {adapters} unless on ({LIKE}, firmware) topk by ({LIKE}) (1, {versions}))"],
               [NODE, DEVICE, BOARD, Column("firmware", "Firmware")]),
@@ -113,13 +126,14 @@ def node() -> Json:
               ["hca_check_status{NODES} > 0"], FINDING, descending="Status", empty="-"),
         graph("Checks over time", "The worst status of each check: 0 healthy, 1 warning, 2 critical.", "none",
               {"{{check}}": "max by (check) (hca_check_status{NODES})"}),
-        table("Ports", "Best is what both ends of the cable support. It and the peer need management access.",
+        table("Ports", "Best is what both ends of the cable support. It and the switch need management access.",
               [per_port("state"), "8 * " + per_port("rate_bytes_per_second"),
                "8 * " + per_port("best_rate_bytes_per_second"), per_port("lanes"),
-               per_port("info", ", link_layer, speed"), per_port("peer_info", ", peer_description, peer_port")],
+               per_port("info", ", link_layer, speed"),
+               "max by (device, port, switch, switch_port) (hca_cable_info{NODES})"],
               [DEVICE, PORT_NUMBER, Column("A", "State", words=STATES), Column("link_layer", "Link layer"),
                Column("speed", "Speed"), Column("D", "Lanes"), Column("B", "Rate", "bps"), Column("C", "Best", "bps"),
-               Column("peer_description", "Cabled to"), Column("peer_port", "Peer port")], width=24, empty="-"),
+               *SWITCH], width=24, empty="-"),
         row("Traffic"),
         graph("Received", "By port.", "bps", traffic("receive")),
         graph("Sent", "By port.", "bps", traffic("transmit")),
@@ -146,12 +160,14 @@ def node() -> Json:
         graph("Temperature", "The adapters' own sensors.", "celsius",
               {"{{device}} {{sensor}}": "hca_device_temperature_celsius{NODES}"}, 8),
         graph("PCIe errors", "As reported by AER.", "cps", {"{{device}} {{severity}}": rate("pcie_errors")}, 8),
-        graph("Optical power received", "The weakest lane of each Ethernet module.", "watt",
-              {"{{interface}}": "min by (interface) (hca_port_module_receive_power_watts{NODES})"}, 8),
+        graph("Optical power received", "The weakest lane of each port.", "watt",
+              {PORT: "min by (device, port) (hca_port_module_receive_power_watts{NODES})"}, 8),
+        graph("Raw error ratio", "Bits that arrived wrong, before correction.", "sci",
+              {PORT: "max by (device, port) (hca_port_raw_error_ratio{NODES})"}, 8),
         graph("Open verbs objects", "Growth that outlasts jobs is a leak.", "short",
-              {"{{resource}}": "sum by (resource) (hca_device_resources{NODES})"}),
+              {"{{resource}}": "sum by (resource) (hca_device_resources{NODES})"}, 8),
         graph("Poll time", "Each collector on its slowest device. Slow firmware shows here first.", "s",
-              {"{{collector}}": "max by (collector) (hca_collector_duration_seconds{NODES})"}),
+              {"{{collector}}": "max by (collector) (hca_collector_duration_seconds{NODES})"}, 8),
     ])
 
 

@@ -17,7 +17,7 @@ tests:
             exp_annotations:
               summary: An exporter cannot be scraped.
               description: Nothing is known of the adapters of dead. Check the node, then the service.
-              runbook: docs/monitoring.md#hcaexporterdown
+              runbook_url: docs/monitoring.md#hcaexporterdown
 
   - name: The last exporter leaves service discovery
     interval: 1m
@@ -32,7 +32,7 @@ tests:
             exp_annotations:
               summary: No exporter is being scraped.
               description: No RDMA alert can fire. Check the scrape configuration and service discovery.
-              runbook: docs/monitoring.md#hcaexporterabsent
+              runbook_url: docs/monitoring.md#hcaexporterabsent
 
   - name: A text file that nothing renews is stale; a wrong clock, one hung adapter or a dead exporter is not
     interval: 1m
@@ -53,7 +53,7 @@ tests:
             exp_annotations:
               summary: An exporter's readings have stopped changing.
               description: The metrics of frozen are still scraped, but nothing polls its adapters.
-              runbook: docs/monitoring.md#hcaexporterstale
+              runbook_url: docs/monitoring.md#hcaexporterstale
 
   - name: A recording is reported
     interval: 1m
@@ -69,7 +69,7 @@ tests:
             exp_annotations:
               summary: An exporter shows a recording instead of its node.
               description: The --path.sysfs of a is not a mounted sysfs.
-              runbook: docs/monitoring.md#hcaexporterservesrecording
+              runbook_url: docs/monitoring.md#hcaexporterservesrecording
 
   - name: A bad configuration is reported until it is mended
     interval: 1m
@@ -84,7 +84,7 @@ tests:
               summary: An exporter refused its new configuration.
               description: >-
                 a runs on its earlier configuration, and will not start with the new one. Its log names the line.
-              runbook: docs/monitoring.md#hcaconfigreloadfailed
+              runbook_url: docs/monitoring.md#hcaconfigreloadfailed
       - {alertname: HcaConfigReloadFailed, eval_time: 17m, exp_alerts: []}
 
   - name: A failing collector is reported, unless its whole device is
@@ -105,4 +105,4 @@ tests:
               summary: A collector can read nothing.
               description: >-
                 The pcie collector fails on a mlx5_0, so its metrics are missing. The exporter's log says why.
-              runbook: docs/monitoring.md#hcacollectorfailing
+              runbook_url: docs/monitoring.md#hcacollectorfailing

@@ -59,7 +59,7 @@ tests:
             exp_annotations:
               summary: An adapter is slower than the same adapter in like nodes.
               description: The link speed of slow d:1 is 50% of its peers' median.
-              runbook: docs/monitoring.md#hcaslowerthanpeers
+              runbook_url: docs/monitoring.md#hcaslowerthanpeers
 
   - name: A PCIe path is compared within its board id and node class
     interval: 5m
@@ -92,7 +92,7 @@ tests:
             exp_annotations:
               summary: An adapter is slower than the same adapter in like nodes.
               description: The pcie speed of slow d is 25% of its peers' median.
-              runbook: docs/monitoring.md#hcaslowerthanpeers
+              runbook_url: docs/monitoring.md#hcaslowerthanpeers
     promql_expr_test:
       - expr: count by (board_id) (device:hca_comparable:info)
         eval_time: 70m
@@ -152,4 +152,4 @@ tests:
             exp_annotations:
               summary: An adapter is slower than the same adapter in like nodes.
               description: The loopback speed of slow d:1 is 90% of its peers' median.
-              runbook: docs/monitoring.md#hcaslowerthanpeers
+              runbook_url: docs/monitoring.md#hcaslowerthanpeers

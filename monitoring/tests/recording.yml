@@ -155,3 +155,22 @@ tests:
       - expr: '{__name__=~".+:.+"}'
         eval_time: 5m
         exp_samples: []
+
+  - name: Connections that gave up, firmware crashes and correctable PCIe errors
+    interval: 1m
+    input_series:
+      - {values: 0+60x70, series: 'hca_port_hw_req_transport_retries_exceeded_total{instance="a", device="d0", port="1"}'}
+      - {values: 0x30 1x40, series: 'hca_device_firmware_errors_total{instance="a", device="d0", reporter="fw_fatal"}'}
+      - {values: 0+1x70, series: 'hca_device_firmware_errors_total{instance="a", device="d0", reporter="fw"}'}
+      - {values: 0+120x70, series: 'hca_pcie_errors_total{instance="a", device="d0", severity="correctable"}'}
+      - {values: 0+60x70, series: 'hca_pcie_errors_total{instance="a", device="d0", severity="fatal"}'}
+    promql_expr_test:
+      - expr: instance:hca_port_hw_req_transport_retries_exceeded:rate5m
+        eval_time: 65m
+        exp_samples: [{value: 1, labels: 'instance:hca_port_hw_req_transport_retries_exceeded:rate5m{instance="a"}'}]
+      - expr: instance:hca_device_firmware_crashes:increase1h
+        eval_time: 65m
+        exp_samples: [{value: 1, labels: 'instance:hca_device_firmware_crashes:increase1h{instance="a"}'}]
+      - expr: instance:hca_pcie_correctable_errors:rate5m
+        eval_time: 65m
+        exp_samples: [{value: 2, labels: 'instance:hca_pcie_correctable_errors:rate5m{instance="a"}'}]

@@ -23,7 +23,7 @@ tests:
               description: >-
                 Adapters of board id X run 2 firmware versions. The fleet dashboard lists those that differ from the
                 most common.
-              runbook: docs/monitoring.md#hcafirmwareskew
+              runbook_url: docs/monitoring.md#hcafirmwareskew
       - alertname: HcaDriverSkew
         eval_time: 7h
         exp_alerts:
@@ -32,7 +32,7 @@ tests:
               summary: Like nodes run different RDMA drivers.
               description: >-
                 Nodes with adapters of board id X run 2 driver versions. The fleet dashboard counts the nodes on each.
-              runbook: docs/monitoring.md#hcadriverskew
+              runbook_url: docs/monitoring.md#hcadriverskew
     promql_expr_test:
       - expr: sum by (firmware) (board_firmware:hca_devices:count)
         eval_time: 7h

@@ -6,19 +6,22 @@ tests:
     interval: 1m
     input_series:
       - {values: 0 0 2 2 2 0, series: 'hca_check_status{check="port_state", instance="a", device="mlx5_0", port="1"}'}
-      - {values: 1 1 stale, series: 'hca_port_peer_info{instance="a", device="mlx5_0", port="1", peer_description="leaf-01", peer_port="6"}'}
+      - {values: 1 1 stale _ _ 1, series: 'hca_cable_info{instance="a", device="mlx5_0", port="1", state="Active", switch="leaf-01", switch_port="6", cable_serial="S1"}'}
+      - {values: _ _ 1 1 1 stale, series: 'hca_cable_info{instance="a", device="mlx5_0", port="1", state="Down", switch="leaf-01", switch_port="6", cable_serial="S1"}'}
     alert_rule_test:
       - {alertname: HcaCheckCritical, eval_time: 1m, exp_alerts: []}
       - alertname: HcaCheckCritical
         eval_time: 4m
         exp_alerts:
-          - exp_labels: {severity: critical, check: port_state, instance: a, device: mlx5_0, port: "1"}
+          - exp_labels: {severity: critical, check: port_state, instance: a, device: mlx5_0, port: "1",
+                         state: Down, switch: leaf-01, switch_port: "6", cable_serial: S1}
             exp_annotations:
               summary: An RDMA health check is critical.
               description: >-
-                port_state fails on a mlx5_0:1. Last seen cabled to leaf-01 port 6. 'hca_exporter check' on the node, or
+                port_state fails on a mlx5_0:1: the link is down. Last seen cabled to leaf-01 port 6.
+                The cable's serial is S1. 'hca_exporter check' on the node, or
                 its status page, says what was seen and what to try.
-              runbook: docs/monitoring.md#hcacheckcritical
+              runbook_url: docs/monitoring.md#hcacheckcritical
       - {alertname: HcaCheckWarning, eval_time: 4m, exp_alerts: []}
       - {alertname: HcaCheckCritical, eval_time: 5m, exp_alerts: []}
 
@@ -26,28 +29,30 @@ tests:
     interval: 1m
     input_series:
       - {values: 0 0 1, series: 'hca_check_status{check="link_speed", instance="a", device="mlx5_0", port="1"}'}
-      - {values: 1 stale, series: 'hca_port_peer_info{instance="a", device="mlx5_0", port="1", peer_guid="0x01", peer_port="6"}'}
-      - {values: _ 1 1, series: 'hca_port_peer_info{instance="a", device="mlx5_0", port="1", peer_guid="0x02", peer_port="7"}'}
+      - {values: 1 stale, series: 'hca_cable_info{instance="a", device="mlx5_0", port="1", state="Active", switch="0x01", switch_port="6"}'}
+      - {values: _ 1 1, series: 'hca_cable_info{instance="a", device="mlx5_0", port="1", state="Active", switch="0x02", switch_port="7"}'}
       - {values: 0 0 1, series: 'hca_check_status{check="memlock", instance="a"}'}
     alert_rule_test:
       - {alertname: HcaCheckWarning, eval_time: 1m, exp_alerts: []}
       - alertname: HcaCheckWarning
         eval_time: 2m
         exp_alerts:
-          - exp_labels: {severity: warning, check: link_speed, instance: a, device: mlx5_0, port: "1"}
+          - exp_labels: {severity: warning, check: link_speed, instance: a, device: mlx5_0, port: "1",
+                         switch: "0x02", switch_port: "7"}
             exp_annotations:
               summary: An RDMA health check gives a warning.
               description: >-
-                link_speed fails on a mlx5_0:1. Last seen cabled to 0x02 port 7. 'hca_exporter check' on the node, or
+                link_speed fails on a mlx5_0:1: the link is slower than it should be.
+                Last seen cabled to 0x02 port 7. 'hca_exporter check' on the node, or
                 its status page, says what was seen and what to try.
-              runbook: docs/monitoring.md#hcacheckwarning
+              runbook_url: docs/monitoring.md#hcacheckwarning
           - exp_labels: {severity: warning, check: memlock, instance: a}
             exp_annotations:
               summary: An RDMA health check gives a warning.
               description: >-
                 memlock fails on a. 'hca_exporter check' on the node, or its status page, says what was seen and what to
                 try.
-              runbook: docs/monitoring.md#hcacheckwarning
+              runbook_url: docs/monitoring.md#hcacheckwarning
       - {alertname: HcaCheckCritical, eval_time: 2m, exp_alerts: []}
 
   - name: An unused port, a slow link and a virtual function that the node does not fault raise nothing
@@ -83,4 +88,4 @@ tests:
             exp_annotations:
               summary: The exporter cannot tell whether a node is healthy.
               description: A fault on blind could go unseen. 'hca_exporter check' on the node says why.
-              runbook: docs/monitoring.md#hcaverdictunknown
+              runbook_url: docs/monitoring.md#hcaverdictunknown

@@ -8,7 +8,7 @@ import pytest
 from support.exporter import RESTING_THREADS, Daemon, dump, run, wait_for
 from support.sysfs import STANDARD_COUNTERS, infiniband_port
 
-VOLATILE = ("hca_collector_", "hca_check_")
+VOLATILE = ("hca_collector_", "hca_check_", "hca_cable_")
 FILES = {
     "counters/symbol_error": ("counters", {"hca_port_symbol_errors_total", "hca_port_saturated"}),
     "counters/port_rcv_data": ("counters", {"hca_port_receive_bytes_total"}),

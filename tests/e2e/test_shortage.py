@@ -9,8 +9,8 @@ from support.sample_node import mixed_node
 
 
 def readings(metrics):
-    return {line for line in metrics.text.splitlines()
-            if line.startswith("hca_") and not line.startswith(("hca_collector_", "hca_check_", "hca_exporter_"))}
+    derived = "hca_collector_", "hca_check_", "hca_cable_", "hca_exporter_"
+    return {line for line in metrics.text.splitlines() if line.startswith("hca_") and not line.startswith(derived)}
 
 
 def failing(metrics):

@@ -9,7 +9,8 @@ from support.monitoring import RULE_FILES, all_queries, assert_rules_are_sound, 
 from support.tools import Prometheus, scrape_job
 
 # These need a RoCE card, a probe that moves data or a fleet. tests/e2e/test_monitoring.py runs them on made-up nodes.
-BEYOND_THE_LAB = re.compile("pause|ethernet|carrier|module|probe|ratio_to_peers")
+BEYOND_THE_LAB = re.compile("pause|ethernet|carrier|module|probe|to_peers|raw_error|firmware_crashes|pcie_correctable|"
+                            "retries_exceeded")
 
 
 def test_a_dead_link_fires_an_alert_and_the_dashboards_have_data(tmp_path):
@@ -29,12 +30,17 @@ def test_a_dead_link_fires_an_alert_and_the_dashboards_have_data(tmp_path):
         wait_for(lambda: len(prometheus.query("hca_port_peer_info")) == 2, 120, 0.5)
         assert not prometheus.query("max_over_time(hca_check_status[5m]) > 0") and not firing()
 
+        before = daemon.scrape()
+        identity = {"switch_guid": before.labels("hca_port_peer_info", device="mlx5_0")["peer_guid"],
+                    "cable_serial": wait_for(lambda: daemon.scrape().series(
+                        "hca_port_module_info", device="mlx5_0"))[0][0]["serial"]}
         dying.set(state=State.DOWN)
         (alert,) = wait_for(lambda: [one for one in firing() if one["labels"]["severity"] == "critical"], 120, 0.5)
         node = f"127.0.0.1:{daemon.port}"
         assert alert["labels"] == {"alertname": "HcaCheckCritical", "severity": "critical", "job": "hca_exporter",
-                                   "instance": node, "check": "port_state", "device": "mlx5_0", "port": "1"}
-        assert "mlx5_0:1. Last seen cabled to leaf-01 <b> port 11." in alert["annotations"]["description"]
+                                   "instance": node, "check": "port_state", "device": "mlx5_0", "port": "1",
+                                   "state": "Down", "switch": "leaf-01 <b>", "switch_port": "11", **identity}
+        assert "is down. Last seen cabled to leaf-01 <b> port 11." in alert["annotations"]["description"]
 
         page = daemon.get("/").body.decode()
         assert "<h1>Critical</h1>" in page and "leaf-01 &#60;b&#62; port 11" in page and "id=recording" not in page

@@ -17,7 +17,7 @@ def panels(dashboard):
 
 def expand(query, node):
     values = {"job": ".+", "instance": ".+", "node": node, "__rate_interval": "1m", "__range": "1m"}
-    return re.sub(r"\$(\w+)", lambda variable: values[variable[1]], query)
+    return re.sub(r"\$([a-z_]\w*)", lambda variable: values[variable[1]], query)
 
 
 def all_queries(node):

@@ -19,7 +19,8 @@ from support.metrics import Metrics
 def tool(name):
     if "SIMFW" in os.environ:
         return f"/usr/bin/{name}"
-    root = subprocess.run([PROJECT / "tests/lab/fetch"], stdout=subprocess.PIPE, text=True, check=True).stdout
+    fetch = "fetch-alertmanager" if name == "prometheus-alertmanager" else "fetch"
+    root = subprocess.run([PROJECT / "tests/lab" / fetch], stdout=subprocess.PIPE, text=True, check=True).stdout
     return f"{root.strip()}/usr/bin/{name}"
 
 
@@ -47,7 +48,7 @@ def scrape_job(daemon, name="hca_exporter", interval="1s", **settings):
 class Server:
     """A program that serves HTTP on loopback while it is used as a context manager."""
 
-    def __init__(self, name, *arguments, ready_text):
+    def __init__(self, name, *arguments, ready_text, prefix=()):
         # Bound but not listening, it keeps the port from everyone but a server that also sets this option.
         self._reservation = socket.socket()
         self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -56,7 +57,7 @@ class Server:
         self._ready_text = ready_text
         self._log = tempfile.NamedTemporaryFile("r")
         with open(self._log.name, "w") as log:
-            command = [tool(name), *arguments, f"--web.listen-address=127.0.0.1:{self.port}"]
+            command = [*prefix, tool(name), *arguments, f"--web.listen-address=127.0.0.1:{self.port}"]
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
         self.pid = self.process.pid
 
@@ -67,9 +68,9 @@ class Server:
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
 
-    def fetch(self, path, body=None):
+    def fetch(self, path, body=None, content_type="application/x-www-form-urlencoded"):
         with contextlib.closing(self.connect()) as connection:
-            headers = {"Content-Type": "application/x-www-form-urlencoded"}
+            headers = {"Content-Type": content_type}
             connection.request("POST" if body else "GET", path, body, headers)
             response = connection.getresponse()
             text = response.read().decode()
@@ -104,6 +105,25 @@ class NodeExporter(Server):
 
     def scrape(self):
         return Metrics(self.fetch("/metrics"))
+
+
+class Alertmanager(Server):
+    """`configuration` has the keys of alertmanager.yml. It has no peers."""
+
+    def __init__(self, folder, configuration):
+        Path(folder, "alertmanager.yml").write_text(json.dumps(configuration))
+        # Debian's build reads its templates from /usr/share, so it gets the package's in a namespace of its own.
+        share = Path(tool("prometheus-alertmanager")).parents[1] / "share"
+        prefix = ["unshare", "--map-root-user", "--mount", "sh", "-ec", 'mount --bind "$0" /usr/share; exec "$@"']
+        super().__init__("prometheus-alertmanager", f"--config.file={folder}/alertmanager.yml",
+                         f"--storage.path={folder}/silences", "--cluster.listen-address=", ready_text="Listening on",
+                         prefix=[*prefix, share])
+
+    def alerts(self):
+        return json.loads(self.fetch("/api/v2/alerts"))
+
+    def post_alert(self, **labels):
+        self.fetch("/api/v2/alerts", json.dumps([{"labels": labels}]), "application/json")
 
 
 class Prometheus(Server):

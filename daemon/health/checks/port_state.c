@@ -42,12 +42,6 @@ static void blame_dead_link(const struct subject *s)
               state_phrase(port).text, proof, WHY_NO_LINK(s), CABLING(s), parts_of(port), RUN_RETIRE(s));
 }
 
-/* Some firmware leaves a trained link in Down until a subnet manager has found it. */
-static bool awaits_subnet_manager(const struct port_facts *port)
-{
-    return port->layer == LAYER_INFINIBAND && (port_has_link(port) || port->physical_state == PHYSICAL_LINK_UP);
-}
-
 /* A pod may keep its interface down, and hands it back so. */
 static bool is_down_for_pod(const struct port_record *past, const struct port_facts *port)
 {
@@ -107,7 +101,7 @@ static void judge_port(const struct subject *s)
         unknown(s, CAUSE_BLIND, "has a state that cannot be read.");
     } else if (port_is_active(port)) {
         pass(s);
-    } else if (awaits_subnet_manager(port)) {
+    } else if (port_awaits_subnet_manager(port)) {
         fault(s,
               "has a link but stays in %s; a subnet manager should have made it active.%s "
               "Check that one is running and can reach this port.",

@@ -51,7 +51,8 @@ struct port_record {
     bool was_active;
     bool active_in_grace; /* which counts, or not, when that ends */
     bool retired;
-    char peer[160]; /* as last seen, since a dead link has none */
+    char peer[160];                       /* "NAME port NUMBER", as last seen, since a dead link has none */
+    char peer_guid[24], cable_serial[68]; /* likewise */
     struct trail drops;
     instant unsteady_at; /* when its link was last seen down, dropping or just back */
     bool was_down;       /* when its state was last read */

@@ -33,7 +33,8 @@ static const struct saved saved_port[] = {
     SAVE_FLAG(struct port_record, retired),        SAVE_TEXT(struct port_record, peer),
     SAVE_TRAIL(struct port_record, drops),         SAVE_TIME(struct port_record, unsteady_at),
     SAVE_FLAG(struct port_record, was_down),       SAVE_FLAG(struct port_record, is_lent),
-    SAVE_NUMBER(struct port_record, fastest_rate), {0},
+    SAVE_NUMBER(struct port_record, fastest_rate), SAVE_TEXT(struct port_record, peer_guid),
+    SAVE_TEXT(struct port_record, cable_serial),   {0},
 };
 
 static const struct saved saved_check[] = {SAVE_END(struct check_record, excused_until), {0}};

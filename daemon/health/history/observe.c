@@ -2,7 +2,7 @@
 
 #include "lib/rdma/port_counters.h"
 
-USES_FAMILIES(hca_port_saturated, hca_port_lid);
+USES_FAMILIES(hca_port_saturated, hca_port_lid, hca_port_module_info, hca_port_bond_member_up);
 
 static bool counts_drops(const struct port_facts *port)
 {
@@ -53,6 +53,16 @@ static void observe_link(struct history *history, struct port_record *record, co
     history_set(history, &record->was_down, !port_has_link(port));
 }
 
+/* Text that does not fit counts as unknown, since cutting it might split a character. */
+static void remember_text(struct history *history, char *kept, size_t size, const char *text)
+{
+    if (!text || strlen(text) >= size)
+        text = "";
+    if (!equal(text, kept))
+        history_changed(history, SAVE_NOW);
+    text_copy(kept, size, text);
+}
+
 static void observe_peer(struct history *history, struct port_record *record, const struct port_facts *port)
 {
     const char *name = port->peer_description ? port->peer_description : port->peer_guid;
@@ -64,9 +74,26 @@ static void observe_peer(struct history *history, struct port_record *record, co
     if (!name || !port->peer_port || strlen(name) + strlen(port->peer_port) + sizeof(" port ") > sizeof(peer))
         return;
     stpcpy(stpcpy(stpcpy(peer, name), " port "), port->peer_port);
-    if (!equal(peer, record->peer))
-        history_changed(history, SAVE_NOW);
-    text_copy(record->peer, sizeof(record->peer), peer);
+    remember_text(history, record->peer, sizeof(record->peer), peer);
+    remember_text(history, record->peer_guid, sizeof(record->peer_guid), port->peer_guid);
+}
+
+/* A bond has several cables, and the one that can still be read is the wrong one to name. */
+static void observe_cable(struct history *history, struct port_record *record, const struct port_facts *port)
+{
+    struct fact module = find_fact(&port->evidence, hca_port_module_info);
+    bool is_bond = find_fact(&port->evidence, hca_port_bond_member_up).sample;
+
+    if (module.sample || is_bond)
+        remember_text(history, record->cable_serial, sizeof(record->cable_serial),
+                      is_bond ? NULL : fact_label(module, "serial"));
+}
+
+/* Some firmware leaves a trained link in Down until a subnet manager has found it. */
+bool port_awaits_subnet_manager(const struct port_facts *port)
+{
+    return port->layer == LAYER_INFINIBAND && !port_is_active(port) &&
+           (port_has_link(port) || port->physical_state == PHYSICAL_LINK_UP);
 }
 
 /* Only a subnet manager gives a LID, and a port keeps it until its adapter is reset. */
@@ -104,6 +131,7 @@ void observe_port(struct history *history, struct port_record *record, const str
 {
     observe_link(history, record, port, now);
     observe_peer(history, record, port);
+    observe_cable(history, record, port);
     observe_use(history, record, port, settled);
     if (port->rate > record->fastest_rate) {
         record->fastest_rate = port->rate;

@@ -9,3 +9,5 @@ void observe_port(struct history *history, struct port_record *record, const str
 
 /* Whether an InfiniBand port shows that it has been active since the boot, and has lost its link. */
 bool port_polls_with_lid(const struct port_facts *port);
+
+bool port_awaits_subnet_manager(const struct port_facts *port);
