@@ -168,7 +168,7 @@ static const char *read_time(const char *given, usec_t now, struct typed *typed)
         return "is too long for a time";
     /* Slurm's logs have brackets around their times. */
     for (size_t i = 0; i <= strlen(given); i++)
-        lower[i] = given[i] == '[' || given[i] == ']' ? ' ' : (char)tolower((unsigned char)given[i]);
+        lower[i] = (char)(given[i] == '[' || given[i] == ']' ? ' ' : tolower((unsigned char)given[i]));
     text_trim(lower, strlen(lower));
     text += *text == '@';
 

@@ -166,7 +166,8 @@ START_TEST(totals_are_exact_while_a_reader_lasts_and_no_restart_invents_a_line)
 
         for (size_t i = 0; i < SERIES; i++) {
             uint64_t total;
-            const struct kernel_message *last = kernel_totals_find(&totals, addresses[i % 2], i / 2, &total);
+            const struct kernel_message *last =
+                kernel_totals_find(&totals, addresses[i % 2], (enum kernel_message_kind)(i / 2), &total);
 
             ck_assert_uint_eq(total, new_daemon ? 0 : before[i] + (new_reader ? added[i] > 0 : added[i]));
             ck_assert(added[i] == 0 || kernel.series[last->sequence] == i);
