@@ -157,6 +157,7 @@ def test_the_advice_on_a_saturated_counter_resets_that_port_alone(start):
         assert first.get("set_mads") == 0 < second.get("set_mads")
 
 
+@pytest.mark.skipif(simfw.KERNEL < (6, 6), reason="the driver has no sensors yet")
 def test_pcie_errors_and_heat(start):
     with simfw.loaded() as (device,):
         with start(AT_ONCE + "intervals: {temperature: 200ms}") as daemon:

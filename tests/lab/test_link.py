@@ -84,6 +84,7 @@ def test_a_link_limited_on_purpose_has_a_lower_enabled_rate():
         assert enabled_by_smpquery(str(11 + device.index), "-C", device.name) == enabled
 
 
+@pytest.mark.skipif(simfw.KERNEL < (6, 7), reason="the kernel predates XDR")
 def test_xdr_and_a_kernel_that_calls_it_sdr():
     slow, misnamed = simfw.load(2)
     slow.set(max_speed=Speed.XDR, peer_max_speed=Speed.XDR)
@@ -116,7 +117,8 @@ def test_the_switch_is_asked_only_after_a_change(hca):
 
 
 def test_functions_without_subnet_management_keep_their_counters():
-    devices = simfw.load(no_smi=1) + [simfw.Device(1).plug(planarized=1)]
+    without_smi = {"planarized": 1} if simfw.KERNEL >= (6, 11) else {"no_smi": 1}  # Older drivers know no planes.
+    devices = simfw.load(no_smi=1) + [simfw.Device(1).plug(**without_smi)]
     metrics = dump()
     assert not metrics.series(PEER) and metrics.log.count("no access to subnet management") == 1
     assert len(metrics.series("hca_port_source_info", traffic="pma")) == 2

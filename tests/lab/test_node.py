@@ -20,6 +20,7 @@ def only(*collectors):
     return ["--collector.disable-defaults", *(f"--collector.{name}" for name in collectors)]
 
 
+@pytest.mark.skipif(simfw.KERNEL < (6, 6), reason="the driver has no sensors yet")
 def test_values_are_the_kernels_own():
     (device,) = simfw.load(temperature=61125, temperature_crit=99000, fw_pages=30, pcie_switch=1, pcie_width=8,
                            uplink_speed=3, uplink_port_max_speed=4)
@@ -66,6 +67,7 @@ def test_the_daemon_sees_pcie_errors_and_a_function_that_loses_its_device():
         daemon.until(lambda metrics: not metrics.series("hca_pci_function_without_device"))
 
 
+@pytest.mark.skipif(simfw.KERNEL < (6, 6), reason="the driver has no sensors yet")
 def test_each_of_two_sensors_costs_one_command_once_its_limit_is_known(tmp_path):
     (device,) = simfw.load(umad=False)
     (tmp_path / "config").write_text("intervals: {temperature: 100ms}")

@@ -210,19 +210,22 @@ def test_the_umad_service_outlasts_a_daemon_reload_while_the_driver_is_out():
 
 
 def test_every_default_collector_gives_what_it_does_outside_the_sandbox():
+    def has_each_family(metrics):
+        return sees_neighbours(2)(metrics) and all(map(metrics.series, [
+            "hca_service_memlock_limit_bytes", "hca_port_ethernet_crc_errors_total", "hca_node_memory_bytes",
+            "hca_driver_ofed_modules_available", "hca_pcie_errors_total", "hca_port_module_info",
+            "hca_device_resources", "process_open_fds"]))
+
     OFED_INFO.write_text('#!/bin/bash\nif [ "X$1" == "X-s" ]; then echo MLNX_OFED_LINUX-24.10-1.1.4.0:; exit 0; fi\n')
     run("systemd-run", "--unit=slurmd", "--collect", "--property=LimitMEMLOCK=64K", "sleep", "infinity")
     try:
         with roce_card():
             systemctl("restart", "hca_exporter")
-            metrics = assert_same_as_unsandboxed(ready=sees_neighbours(2))
+            metrics = assert_same_as_unsandboxed(ready=has_each_family)
     finally:
         OFED_INFO.unlink()
         systemctl("stop", "slurmd")
-    for family in ("hca_service_memlock_limit_bytes", "hca_port_ethernet_crc_errors_total", "hca_node_memory_bytes",
-                   "hca_driver_ofed_modules_available", "hca_pcie_errors_total", "hca_device_temperature_celsius",
-                   "hca_port_module_info", "hca_device_resources", "process_open_fds"):
-        assert metrics.series(family), family
+    assert bool(metrics.series("hca_device_temperature_celsius")) == (simfw.KERNEL >= (6, 6))
     assert metrics.labels("hca_driver_installed_info")["ofed_version"] == "24.10-1.1.4.0"
 
 
