@@ -72,7 +72,7 @@ groups:
         annotations:
           summary: Several nodes have lost their links to one switch.
           description: >-
-            {{ $value }} nodes have lost a link to switch {{ $labels.switch }}
+            At least {{ $value }} nodes have lost a link to switch {{ $labels.switch }}
             {{- with $labels.switch_guid }} ({{ . }}){{ end }}. Check its power and its log.
           runbook_url: '{{ or $externalLabels.hca_docs_url "docs" }}/monitoring.md#hcaswitchportsdown'
 
@@ -83,7 +83,8 @@ groups:
         annotations:
           summary: No subnet manager makes InfiniBand links active.
           description: >-
-            {{ $value }} nodes have a link that stays in Init. Check that a subnet manager runs and can reach them.
+            At least {{ $value }} nodes have a link that stays in Init.
+            Check that a subnet manager runs and can reach them.
           runbook_url: '{{ or $externalLabels.hca_docs_url "docs" }}/monitoring.md#hcasubnetmanagerlost'
 
       # A node without adapters needs no verdict.

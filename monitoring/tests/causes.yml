@@ -31,7 +31,7 @@ tests:
           - exp_labels: {severity: critical, switch: leaf, switch_guid: "0x1"}
             exp_annotations:
               summary: Several nodes have lost their links to one switch.
-              description: 3 nodes have lost a link to switch leaf (0x1). Check its power and its log.
+              description: At least 3 nodes have lost a link to switch leaf (0x1). Check its power and its log.
               runbook_url: https://wiki.example/hca/monitoring.md#hcaswitchportsdown
       - {alertname: HcaSwitchPortsDown, eval_time: 9m, exp_alerts: []}
 
@@ -74,5 +74,5 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No subnet manager makes InfiniBand links active.
-              description: 3 nodes have a link that stays in Init. Check that a subnet manager runs and can reach them.
+              description: At least 3 nodes have a link that stays in Init. Check that a subnet manager runs and can reach them.
               runbook_url: docs/monitoring.md#hcasubnetmanagerlost
