@@ -137,7 +137,9 @@ def test_a_fault_that_is_waited_out_is_unknown_and_named(node, machine):
         node.remove("mlx5_0")
         node.remove("mlx5_1")
         verdict = until_health(daemon, lambda v: not v["devices"])
-        assert (verdict["status"], verdict["summary"][:33]) == ("unknown", "Too early to tell: mlx5_0 is gone")
+        # Which of the two is named depends on whether a poll fell between their removals.
+        assert verdict["status"] == "unknown" and re.match("Too early to tell: mlx5_[01] is gone", verdict["summary"])
+        assert {"mlx5_0", "mlx5_1"} <= {finding["device"] for finding in verdict["pending"]}
 
 
 def test_clear_leaves_a_dead_port_and_retire_ends_it(node, machine):
