@@ -147,7 +147,7 @@ static void renew(struct history *history, struct grace *grace, const struct sub
     grace_renew(grace, node->config, node->now);
 }
 
-/* Devices that the first poll finds were loaded at some time since the boot. */
+/* Devices that the first poll finds were loaded at some time since the boot, or since the last daemon saw them. */
 static void follow_grace(struct history *history, const struct subject *node, bool is_first_poll)
 {
     bool for_all = is_openibd_at_work(node->facts), for_node = for_all;
@@ -155,14 +155,15 @@ static void follow_grace(struct history *history, const struct subject *node, bo
     FOREACH_N (place, RECORDS(history), RECORD_COUNT(history)) {
         struct device_record *record = *place;
         bool has_appeared = record->facts && record->has_appeared;
+        bool is_fresh = has_appeared && (!is_first_poll || (record->gone_at != 0 && !node->single_poll));
 
         if (has_appeared && is_first_poll && record->grace.renewed == 0)
             record->grace = history->grace;
-        if (record->facts && record->facts->is_virtual && has_appeared && !is_first_poll)
+        if (record->facts && record->facts->is_virtual && is_fresh)
             grace_renew(&record->grace, node->config, node->now);
-        else if (for_all || (has_appeared && !is_first_poll))
+        else if (for_all || is_fresh)
             renew(history, &record->grace, node);
-        for_node |= has_appeared && !is_first_poll && !record->facts->is_virtual;
+        for_node |= is_fresh && !record->facts->is_virtual;
     }
     if (!for_node)
         return;
@@ -310,8 +311,10 @@ void health_evaluate(struct health *health, const struct view *view, const struc
     bool is_first_poll = !health->facts.is_complete;
 
     drop_results(health);
-    /* Here, since the last results pointed at these. */
-    history_sweep(&health->history, moment->now, health->config->grace);
+    /* Here, since the last results pointed at these. Until the devices have been listed, every record looks absent. */
+    if (!is_first_poll)
+        history_sweep_records(&health->history, moment->now, health->config->grace);
+    history_sweep_silences(&health->history, moment->now);
     health->results.history = &health->history;
     health->results.elapsed = (usec_t)(moment->now - health->moment.now);
     health->view = *view;

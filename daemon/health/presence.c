@@ -169,7 +169,8 @@ static bool had_active_port(const struct device_record *record)
 /* A boot may unload a driver again, but it takes no working adapter off the bus. Returns whether that may be so. */
 static bool follow_early_loss(const struct subject *node, struct history *history, struct device_record *record)
 {
-    if (record->remembered || record->is_away || record->gone_at == 0 || !record->checks || !had_active_port(record))
+    if (record->remembered || record->is_expected || record->is_away || record->gone_at == 0 || !record->checks ||
+        !had_active_port(record))
         return false;
 
     enum whereabouts function = find_function(node, record);

@@ -10,6 +10,10 @@
 
 USES_FAMILIES(hca_port_diagnosis_info, hca_port_state, hca_pci_function_without_device);
 
+struct state {
+    bool lacked_manager; /* its finding is, or began as, a link that no subnet manager made active */
+};
+
 /* "down, in state Polling" */
 static struct phrase state_phrase(const struct port_facts *port)
 {
@@ -61,7 +65,13 @@ static void judge_idle_port(const struct subject *s)
 {
     const struct majority likes = find_majority(s, is_active, NULL);
 
-    if (likes.is_dissenting)
+    /* Losing the link as well, as when the switch restarts, is no repair. Disabling the port is meant. */
+    if (((const struct state *)s->state)->lacked_manager && s->port->physical_state != PHYSICAL_DISABLED)
+        fault(
+            s,
+            "is %s; before that it had a link, which no subnet manager made active.%s Check %s, or %s if it is unused.",
+            state_phrase(s->port).text, CABLING(s), parts_of(s->port), RUN_RETIRE(s));
+    else if (likes.is_dissenting)
         fault_as(s, STATUS_WARNING, "is %s, while %zu of %zu like ports are active. Check %s, or %s if it is unused.",
                  state_phrase(s->port).text, likes.agreeing, likes.voters, parts_of(s->port), RUN_RETIRE(s));
     else if (s->history->was_refused)
@@ -91,10 +101,20 @@ static void judge_missing_port(const struct subject *s)
         not_applicable(s);
 }
 
+static void follow_manager(const struct subject *s, struct state *state)
+{
+    bool lacked =
+        s->raised == STATUS_CRITICAL && (state->lacked_manager || (s->port && port_awaits_subnet_manager(s->port)));
+
+    save_state(s, lacked != state->lacked_manager ? SAVE_NOW : SAVE_NOTHING);
+    state->lacked_manager = lacked;
+}
+
 static void judge_port(const struct subject *s)
 {
     const struct port_facts *port = s->port;
 
+    follow_manager(s, s->state);
     if (!port) {
         judge_missing_port(s);
     } else if (!is_known(port->state)) {
@@ -118,8 +138,9 @@ static void judge_port(const struct subject *s)
 
 struct census {
     uint64_t active, unread;
-    uint64_t excused; /* silenced, or in the hands of a pod or a virtual machine */
-    bool any_active;  /* virtual functions too */
+    uint64_t excused;                               /* silenced, or in the hands of a pod or a virtual machine */
+    bool any_active;                                /* virtual functions too */
+    bool any_infiniband_active, any_infiniband_new; /* the second is on an adapter that has no history yet */
 };
 
 static struct census count_ports(const struct subject *s)
@@ -138,11 +159,19 @@ static struct census count_ports(const struct subject *s)
         }
         if (!device || device->role == ROLE_MANAGEMENT)
             continue;
-        census.unread += !device->is_virtual && !device->answers;
+
+        bool should_answer = !device->is_virtual && !(*place)->retired;
+
+        census.unread += should_answer && !device->answers;
         FOREACH_N (port, device->ports, device->port_count) {
             census.any_active |= port_is_active(port);
             census.active += !device->is_virtual && port_is_active(port);
-            census.unread += !device->is_virtual && !is_known(port->state);
+            census.unread += should_answer && !is_known(port->state);
+            if (port->layer == LAYER_INFINIBAND) {
+                census.any_infiniband_active |= port_is_active(port);
+                census.any_infiniband_new |=
+                    should_answer && !(*place)->remembered && port->physical_state != PHYSICAL_DISABLED;
+            }
         }
     }
     return census;
@@ -157,13 +186,16 @@ static void judge_node(const struct subject *s)
     if (!s->settled && !census.any_active &&
         (s->facts->device_count > 0 || fact_of(s, hca_pci_function_without_device).sample))
         unknown(s, CAUSE_STARTING, "Too early to tell: no port is active yet.");
+    /* A front-end Ethernet port is often up long before the rails. */
+    else if (!s->settled && census.any_infiniband_new && !census.any_infiniband_active)
+        unknown(s, CAUSE_STARTING, "Too early to tell: no InfiniBand port is active yet.");
 
     if (expected == 0) {
         not_applicable(s);
     } else if (census.active + census.excused >= expected) {
         pass(s);
     } else if (census.unread > 0 || !s->facts->is_complete) {
-        cannot_make(s, "a port's state cannot be read");
+        unknown(s, CAUSE_BLIND, "The active ports cannot be counted, since some cannot be read.");
     } else {
         wait_as(s, devices_may_return(s) ? WAIT_RELOAD : WAIT_GRACE);
         fault(s,
@@ -187,4 +219,6 @@ const struct check port_state_check = {
     .occasion = EVEN_IF_MISSING,
     .evidence = {&hca_port_state},
     .also_reads = {&hca_port_diagnosis_info},
+    .state_size = sizeof(struct state),
+    .saved = (const struct saved[]){SAVE_FLAG(struct state, lacked_manager), {0}},
 };

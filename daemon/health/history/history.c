@@ -175,7 +175,7 @@ static bool is_worth_keeping(const struct device_record *record, instant now, us
            record->retired || record_has_findings(record);
 }
 
-void history_sweep(struct history *history, instant now, usec_t grace)
+void history_sweep_records(struct history *history, instant now, usec_t grace)
 {
     struct device_record **records = RECORDS(history);
     size_t kept = 0;
@@ -186,8 +186,12 @@ void history_sweep(struct history *history, instant now, usec_t grace)
         else
             record_free(*place);
     history->records.size = kept * sizeof(*records);
+}
 
-    kept = 0;
+void history_sweep_silences(struct history *history, instant now)
+{
+    size_t kept = 0;
+
     FOREACH_N (silence, SILENCES(history), SILENCE_COUNT(history))
         if (silence->until > now)
             SILENCES(history)[kept++] = *silence;

@@ -165,5 +165,7 @@ void check_record_end_silence(struct check_record *record);
 /* Forgets all that the checks keep for a subject. Returns whether there was anything. */
 bool check_records_done(struct check_record **records);
 
-/* Drops the records of absent devices that nothing is known against, and silences that have ended. */
-void history_sweep(struct history *history, instant now, usec_t grace);
+/* Drops the records of absent devices that nothing is known against. */
+void history_sweep_records(struct history *history, instant now, usec_t grace);
+/* Drops those that have ended. */
+void history_sweep_silences(struct history *history, instant now);

@@ -39,8 +39,13 @@ static void attach(struct history *history, struct device_record *record, struct
     if (record->has_appeared && record->instance)
         record->gone_at = now;
     record->has_returned = record->has_appeared && record->gone_at != 0;
-    /* The second is a driver that was loaded again while no daemon ran. */
-    if (record->has_returned || (has_serials && serial != record->serial))
+
+    /* Its driver was loaded again while no daemon ran. In another boot, that is no news. */
+    bool is_remade = has_serials && serial != record->serial;
+
+    if (is_remade && !record->is_new && !record->has_returned)
+        record->gone_at = now;
+    if (record->has_returned || is_remade)
         record_start_afresh(record);
 
     if (record->node_guid && device->node_guid && !equal(record->node_guid, device->node_guid))
