@@ -164,9 +164,15 @@ def test_with_one_card_hung_the_others_stay_fresh_and_the_network_can_be_configu
 
 def test_the_driver_can_be_reloaded_beside_the_service(cards):
     """LAB_DRIVER_RELOADS=50 is the full run."""
+    def surplus():
+        """All but one descriptor for each file in sysfs, whose number grows as rarely read files get their turn."""
+        service.after_polls(1, "counters")
+        targets = [target.removesuffix(" (deleted)") for target in service.descriptors()]
+        return len(targets) - len({target for target in targets if target.startswith("/sys/")})
+
     def descriptors():
         """The least of a few, since a poll holds more."""
-        return min(service.after_polls(1, "counters") and len(service.descriptors()) for _ in range(4))
+        return min(surplus() for _ in range(4))
 
     start_afresh()
     pid, first = service.pid, math.inf
