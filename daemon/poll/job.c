@@ -187,13 +187,23 @@ static const char *subject(const struct job *job)
     return job->device ? job->device->name : "node";
 }
 
+/* What strikes one part of a collector mostly strikes all. */
+static bool is_logged_for_another(const struct task *task, const struct published *part)
+{
+    FOREACH_N (other, task->published, task->instance.part_count)
+        if (other != part && other->logged_problem && equal(other->block->problem, part->block->problem))
+            return true;
+    return false;
+}
+
 static void log_changes(const struct job *job, const struct task *task, struct published *part)
 {
     const char *collector = collectors[task->collector]->name, *problem = part->block->problem;
     bool failed = part->block->outcome.failed;
 
     part->clean_polls = *problem ? 0 : part->clean_polls + 1;
-    if (*problem && (!part->logged_problem || (failed && !part->logged_failure))) {
+    if (*problem && (!part->logged_problem || (failed && !part->logged_failure)) &&
+        !is_logged_for_another(task, part)) {
         log_warning("%s: collector %s %s %s", subject(job), collector, failed ? "failed on" : "lost", problem);
         part->logged_problem = true;
         part->logged_failure = failed;

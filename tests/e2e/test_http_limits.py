@@ -157,8 +157,9 @@ def test_without_descriptors_it_neither_lies_nor_spins_and_recovers(node, tmp_pa
         limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
         resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
         waiting = [connect(daemon) for _ in range(20)]
-        wait_for(lambda: "cannot accept" in daemon.log and "collector process lost" in daemon.log)
+        wait_for(lambda: "cannot accept" in daemon.log and "collector process failed" in daemon.log)
         assert_rests(daemon, PATIENCE)
+        assert daemon.log.count("mlx5_0: collector counters failed on the list of ports") <= 1
         kept.request("GET", "/metrics", headers=daemon.headers)
         starved = Metrics(kept.getresponse().read().decode())
         assert values(starved) <= truth

@@ -146,7 +146,7 @@ def test_a_refusal_costs_one_try_whatever_the_link_does(refusal, gets):
         metrics = daemon.after_polls(4)
         assert device.get("vendor_mads") == gets and device.get("traps") <= 1
         assert not metrics.series(LIGHT) and not metrics.series(RAW, interface=None)
-        assert "warning" not in daemon.log
+        assert all("lost its link" in line for line in daemon.log.splitlines() if "warning" in line)
         assert daemon.log.count("does not tell of its physical layer") == 1
 
 

@@ -37,6 +37,8 @@ def read(path):
 
 def await_bond():
     wait_for(lambda: read("bond0/speed") == "800000" and [path.name for path in simfw.DEVICES.glob("mlx5*")] == [BOND])
+    # The kernel changes these up to a second after the carrier.
+    wait_for(lambda: read("eth0/operstate") == read("eth1/operstate") == "up")
 
 
 @pytest.fixture

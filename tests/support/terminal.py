@@ -1,8 +1,11 @@
 """A real terminal: a tmux server of the test's own, with one shell in it."""
 
+import contextlib
 import os
 import shlex
+import signal
 import subprocess
+from pathlib import Path
 
 from support.exporter import wait_for
 
@@ -48,4 +51,9 @@ class Terminal:
     def __exit__(self, error, *_):
         if error:
             print(self.screen)
+        # A hang-up comes with SIGCONT, which makes LeakSanitizer wait for ever if the program is just ending.
+        shell = self.variable("pane_pid")
+        for child in Path(f"/proc/{shell}/task/{shell}/children").read_text().split():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(child), signal.SIGKILL)
         self.tmux("kill-server")

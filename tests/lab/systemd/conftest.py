@@ -21,3 +21,8 @@ def package():
     simfw.unload()
     if Path(PROGRAM).exists():
         dpkg("--purge", "hca-exporter")
+
+
+def pytest_collection_modifyitems(items):
+    """The package's tests begin on a machine that has never loaded an RDMA module."""
+    items.sort(key=lambda item: item.path.name != "test_package.py")

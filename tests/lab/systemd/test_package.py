@@ -30,7 +30,7 @@ pytestmark = pytest.mark.usefixtures("package")
 
 @contextlib.contextmanager
 def roce_card():
-    card = simfw.Device(2).plug(ethernet=1)
+    card = simfw.Device(2).plug(ethernet=1, rx_bytes_phy=1000)
     run("ip", "link", "set", card.netdev, "up")
     try:
         yield

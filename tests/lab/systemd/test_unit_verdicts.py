@@ -43,7 +43,8 @@ def reload_bus():
 def test_an_openibd_that_never_finishes_is_a_finding(start_unit, tmp_path):
     start_unit("openibd.service", "/bin/sleep 600")
     config = config_flag(tmp_path, "hold: 500ms\ngrace: 1s\nintervals: {services: 200ms}")
-    with simfw.loaded(1), Daemon(config) as daemon:
+    # The umad service still knows the kernel's lines about earlier tests' cards.
+    with simfw.loaded(1), Daemon(config, "--no-collector.kernel_log") as daemon:
         verdict = until_findings(daemon, ("driver", "warning", None, None))
     assert "openibd.service is still activating" in verdict["summary"]
 
