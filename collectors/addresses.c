@@ -82,7 +82,7 @@ static void collect_gid(struct collection *c, struct port *port)
     struct gid gid;
 
     if (layer == LAYER_UNKNOWN ||
-        !got_optional(c, port_find_best_gid(port, layer == LAYER_ETHERNET ? MOST_GIDS : 1, &gid), "gids"))
+        !got_optional(c, port_find_best_gid(port, layer == LAYER_ETHERNET ? UNKNOWN_GID_COUNT : 1, &gid), "gids"))
         return;
     if (layer == LAYER_INFINIBAND && gid.rank != GID_UNUSED)
         emit_guid(c, &gid);

@@ -153,6 +153,7 @@ bool job_submit_if_due(struct job *job, const struct job *leader, struct workers
     if (leader)
         copy_polled_ports(job, leader->device);
     job->patience = patience;
+    job->last_wait = job->allowed_wait;
     job->allowed_wait = 0;
     job->runs++;
     workers_submit(workers, &job->work);
@@ -252,7 +253,8 @@ static bool report_part(const struct job *job, struct task *task, size_t index, 
         report->outcome.succeeded_at = part->succeeded_at;
         report->outcome.expires_at = expires_at;
     }
-    bool is_current = now <= expires_at + job->allowed_wait || collectors[task->collector]->never_stale;
+    bool is_current =
+        now <= expires_at + job->last_wait + job->allowed_wait || collectors[task->collector]->never_stale;
     if (block && is_current && !block->outcome.is_unsound)
         report->block = block;
     else

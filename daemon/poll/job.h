@@ -43,6 +43,7 @@ struct job {
     struct buffer polled;          /* likewise */
     _Atomic uint64_t link_changes; /* as of the end of its last run */
     _Atomic usec_t allowed_wait;   /* in this run, on top of its patience */
+    usec_t last_wait;              /* in the run before, which has made this one late */
     bool logged_stall;
     uint64_t runs; /* submitted so far */
     usec_t patience;

@@ -45,7 +45,8 @@ int port_find_best_gid(const struct port *port, int count, struct gid *ret)
         if (gid.rank > best.rank)
             best = gid;
         gap = gid.rank == GID_UNUSED ? gap + 1 : 0;
-        if (r == -ENOENT || best.rank == GID_IPV4 || (best.rank == GID_IPV6 && gap == LONGEST_GID_GAP))
+        bool seems_done = r == -ENOENT || (best.rank == GID_IPV6 && gap == LONGEST_GID_GAP);
+        if (best.rank == GID_IPV4 || (count == UNKNOWN_GID_COUNT && seems_done))
             break;
     }
     *ret = best;

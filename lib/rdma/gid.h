@@ -1,6 +1,7 @@
 /* A port's table of GIDs, from sysfs, and RoCE's MTU. */
 #pragma once
 
+#include <limits.h>
 #include <netinet/in.h>
 
 #include "lib/util/base.h"
@@ -21,8 +22,10 @@ struct gid {
 
 /*
  * The first entry of the best rank among the first `count`, which is the one that NCCL takes by default. The kernel
- * answers from memory. Fails only if the first entry cannot be read.
+ * answers from memory. Fails only if the first entry cannot be read. With UNKNOWN_GID_COUNT it stops where the table
+ * seems to end.
  */
+#define UNKNOWN_GID_COUNT INT_MAX
 int port_find_best_gid(const struct port *port, int count, struct gid *ret);
 
 /* As an IP address, in the form of its own family. */

@@ -95,7 +95,7 @@ fi
 
 %files
 %license LICENSE
-%doc docs/*.md
+%doc CHANGELOG.md docs/*.md
 %dir %{_sysconfdir}/hca_exporter
 %config(noreplace) %{_sysconfdir}/hca_exporter/config.yml
 %config(noreplace) %{_sysconfdir}/default/hca_exporter

@@ -262,6 +262,11 @@ def test_nothing_is_left_after_200_runs():
     for index in range(2):
         add(index)
     with Daemon(*NONSTOP, "--log.level=debug", prefix=memlock(8192)) as daemon:
+        def others():
+            return sum(not target.startswith("/sys/devices/") for target in daemon.descriptors())
+
+        wait_for(lambda: daemon.log.count(" measured ") >= 4)
+        at_first = others()
         wait_for(lambda: daemon.log.count(" measured ") >= 200, timeout=250, pause=0.5)
         for index in range(2):
             run("ip", "link", "set", f"dummy{index}", "down")
@@ -270,7 +275,7 @@ def test_nothing_is_left_after_200_runs():
         assert daemon.status("VmPin") == 0 and "/dev/infiniband" not in Path(f"/proc/{daemon.pid}/maps").read_text()
         assert [objects(f"rxe{index}") for index in range(2)] == [NO_OBJECTS] * 2
         # Sockets come and go with each scrape and poll; a leaked one would stay.
-        wait_for(lambda: sum(not target.startswith("/sys/devices/") for target in daemon.descriptors()) < 16)
+        wait_for(lambda: others() <= at_first)
         assert not any(target.startswith("/dev/infiniband") for target in daemon.descriptors())
         assert len(daemon.descriptors()) < 60 and "failed" not in daemon.log and "memlock" not in daemon.log
 

@@ -53,7 +53,7 @@ def test_a_mute_switch_leaves_the_counters_current(hca):
     with Daemon() as daemon:
         def check(metrics):
             assert metrics.get("hca_port_state") == 4 and metrics.get("hca_port_receive_bytes_total") is not None
-            return hca.get("wire_mads") >= 2
+            return hca.get("wire_mads") >= 3
 
         daemon.until(check)
         assert "stuck" not in daemon.log

@@ -45,7 +45,8 @@ def test_lintian_finds_no_error():
 def test_the_debian_package_needs_only_libraries_and_useradd():
     needed = dict(re.findall(r"([^\s,]+)(?: \(>= (.*?)\))?", field("Depends")))
     assert [name for name in needed if not name.startswith("lib")] == ["passwd"]
-    assert field("Pre-Depends") == field("Recommends") == ""
+    # Only `top` loads that, and it prints lines without.
+    assert (field("Pre-Depends"), field("Recommends")) == ("", "libncursesw6")
     # OFED's packages bear the same names, with versions such as this.
     assert [name for name in needed if name.startswith("libib")] == ["libibumad3"]
     output("dpkg", "--compare-versions", "50mlnx1-1.49417", "ge", needed["libibumad3"])
