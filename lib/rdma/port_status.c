@@ -203,7 +203,9 @@ static bool interface_vouches_for_status(struct port *port)
 
     if (!follows_interface(port) || interface_read_signs(port->home.tree, memory->status.netdev, now) < 0)
         return false;
-    if (before.known && (now->flags != before.flags || now->carrier_changes != before.carrier_changes))
+    /* The kernel moves `is_up` up to a second after the carrier, so what was read in between is read again. */
+    if (before.known &&
+        (now->flags != before.flags || now->carrier_changes != before.carrier_changes || now->is_up != before.is_up))
         memory->changes++;
     return memory->signs_changes == memory->changes && memory->status.state == (now->is_up ? PORT_ACTIVE : PORT_DOWN) &&
            (query_takes_network_lock(port) || was_queried_within(port, QUERY_BESIDE_CARRIER));
