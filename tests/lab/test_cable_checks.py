@@ -46,7 +46,11 @@ def test_a_growing_histogram_and_a_poor_signal(watched):
     until_health(daemon, degrade)
     message = warning(daemon, "signal")
     assert "needed 12 or more symbols repaired" in message and BOTH_ENDS in message
+    # These are not read until after it, and are forgotten all the same.
+    device.add(fec_bin13=40)
     assert "nearly lost blocks" in clear(daemon)
+    daemon.until_value(device.get("fec_bin13"), "hca_port_fec_histogram_blocks_total", errors=13)
+    until_findings(daemon)
 
     device.set(status_opcode=15)
     assert "has a poor signal, its firmware says (status 15)." in warning(daemon, "signal")

@@ -34,6 +34,9 @@ struct tail {
 struct state {
     struct tail tails[MAX_PHYSICAL_INTERFACES];
     bool is_poor, is_over_ratio; /* at the last reading of each, so that its loss does not pass for a repair */
+    /* The histogram is read rarely, so the reading at hand may lack blocks from before a `clear`. */
+    bool is_just_cleared;
+    instant cleared_at;
 };
 
 static const struct saved saved_tail[] = {
@@ -110,7 +113,7 @@ static void follow_histogram(const struct subject *s, struct fact repairable)
     if (tail->first_bin != first_bin || tail->trail.read_at <= s->past->unsteady_at)
         tail->trail = (struct trail){0};
     tail->first_bin = first_bin;
-    if (sum.read_at <= s->past->unsteady_at)
+    if (sum.read_at <= MAX(s->past->unsteady_at, ((const struct state *)s->state)->cleared_at))
         return;
 
     double rise = follow(s, &tail->trail, sum);
@@ -192,6 +195,9 @@ static void judge_port(const struct subject *s)
     bool has_ratio =
         ((const struct settings *)s->settings)->raw_ratio > 0 && fact_of(s, hca_port_raw_error_ratio).sample;
 
+    if (state->is_just_cleared)
+        state->cleared_at = s->now;
+    state->is_just_cleared = false;
     EACH_FACT_OF (repairable, s, hca_port_fec_repairable_symbols)
         follow_histogram(s, repairable);
     FOREACH (tail, state->tails) {
@@ -225,6 +231,7 @@ static void forget(void *data, struct names *forgotten)
     }
     add_forgotten(forgotten, blocks, "nearly lost block", "nearly lost blocks");
     state->is_poor = state->is_over_ratio = false;
+    state->is_just_cleared = true;
 }
 
 const struct check signal_check = {
