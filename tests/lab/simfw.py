@@ -244,3 +244,13 @@ def create_soft_roce(name: str = "rxe0", netdev: str = "dummy0", address: str = 
 def delete_soft_roce(name: str = "rxe0", netdev: str = "dummy0") -> None:
     run("rdma", "link", "delete", name)
     run("ip", "link", "delete", netdev)
+
+
+def mount_ext4(folder: Path) -> Path:
+    """A small file system that can be frozen. The caller unmounts it."""
+    image, place = folder / "image", folder / "state"
+    place.mkdir()
+    run("modprobe", "-a", "loop", "ext4", *["crc32c_generic"] * (KERNEL < (6, 14)))
+    run("mkfs.ext4", "-q", str(image), "8M")
+    run("mount", "-o", "loop", str(image), str(place))
+    return place

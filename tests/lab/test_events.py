@@ -8,11 +8,7 @@ from support.health import config_flag, until_findings
 
 def test_a_frozen_disk_holds_up_no_verdict_and_loses_no_event(tmp_path):
     hca, = simfw.load(1)
-    image, state = tmp_path / "image", tmp_path / "state"
-    state.mkdir()
-    simfw.run("modprobe", "-a", "loop", "ext4", "crc32c_generic")
-    simfw.run("mkfs.ext4", "-q", str(image), "8M")
-    simfw.run("mount", "-o", "loop", str(image), str(state))
+    state = simfw.mount_ext4(tmp_path)
     try:
         with Daemon(f"--state.directory={state}", config_flag(tmp_path), interval="500ms") as daemon:
             until_findings(daemon)

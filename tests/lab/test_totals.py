@@ -84,11 +84,7 @@ def test_ethtool_counters_outlive_a_kill(tmp_path):
 
 
 def test_a_frozen_disk_holds_up_no_poll(hca, tmp_path):
-    image, state = tmp_path / "image", tmp_path / "state"
-    state.mkdir()
-    simfw.run("modprobe", "-a", "loop", "ext4", *["crc32c_generic"] * (simfw.KERNEL < (6, 14)))
-    simfw.run("mkfs.ext4", "-q", str(image), "8M")
-    simfw.run("mount", "-o", "loop", str(image), str(state))
+    state = simfw.mount_ext4(tmp_path)
     try:
         with Daemon(f"--state.directory={state}") as daemon:
             give_offsets(daemon, hca)
