@@ -141,12 +141,16 @@ def test_a_link_up_reads_each_register_once_and_shows_only_the_lanes_in_use():
 ], ids=lambda case: next(iter(case)) if isinstance(case, dict) else "")
 def test_a_refusal_costs_one_try_whatever_the_link_does(refusal, gets):
     with simfw.loaded(**refusal) as [device], Daemon() as daemon:
+        wait_for(lambda: "does not tell of its physical layer" in daemon.log)
+        daemon.after_polls()
+        assert "warning" not in daemon.log
+        # This is itself a warning, and so is a counter's Get that it cuts off.
         device.flap()
         daemon.until_value(1, "hca_port_link_downed_total")
         metrics = daemon.after_polls(4)
         assert device.get("vendor_mads") == gets and device.get("traps") <= 1
         assert not metrics.series(LIGHT) and not metrics.series(RAW, interface=None)
-        assert all("lost its link" in line for line in daemon.log.splitlines() if "warning" in line)
+        assert "collector phy" not in daemon.log
         assert daemon.log.count("does not tell of its physical layer") == 1
 
 
