@@ -76,6 +76,17 @@ static int read_module(struct collection *c, struct interface *interface, const 
     return r;
 }
 
+/* A cable can be pulled after the signs were read, and the interface learns of that later than firmware. */
+static bool lacks_link(struct collection *c, struct port *port, const char *interface,
+                       const struct interface_signs *before)
+{
+    struct interface_signs now;
+
+    return !before->is_up || port_status_afresh(port)->state == PORT_DOWN ||
+           (interface_read_signs(&c->host->sys, interface, &now) == 0 &&
+            (!now.is_up || now.carrier_changes != before->carrier_changes));
+}
+
 static void collect_port(struct collection *c, struct port *port)
 {
     struct interface interface;
@@ -93,10 +104,10 @@ static void collect_port(struct collection *c, struct port *port)
         log_once(LOG_INFO, "%s: the module is of an unknown kind", interface.name);
 
     /* Drivers have no common error for an empty cage. It fails every read, and some log each. */
-    bool may_be_empty = r < 0 && !signs.is_up && !is_shortage(r);
     if (r == -EACCES || r == -EBUSY)
         retry(c, RETRY_NEXT_POLL);
-    else if (r == -EOPNOTSUPP || r == -EMEDIUMTYPE || r == -ENODEV || may_be_empty)
+    else if (r == -EOPNOTSUPP || r == -EMEDIUMTYPE || r == -ENODEV ||
+             (r < 0 && !is_shortage(r) && lacks_link(c, port, interface.name, &signs)))
         retry(c, RETRY_BACKING_OFF);
     else
         got(c, r, "the module");

@@ -255,8 +255,12 @@ const struct port_status *port_status(struct port *port)
 
 const struct port_status *port_status_from_firmware(struct port *port)
 {
-    if (port->memory.query_round != port->device->rounds.current)
-        port->memory.status_round = port->memory.query_round = 0;
+    return port->memory.query_round == port->device->rounds.current ? port_status(port) : port_status_afresh(port);
+}
+
+const struct port_status *port_status_afresh(struct port *port)
+{
+    port->memory.status_round = port->memory.query_round = 0;
     return port_status(port);
 }
 

@@ -19,6 +19,8 @@ enum link_layer port_link_layer(struct port *port);
 const struct port_status *port_status(struct port *port);
 /* The same without a stand-in. Call it before taking a lock that must not be held while firmware hangs. */
 const struct port_status *port_status_from_firmware(struct port *port);
+/* The same, even if the driver has been asked in this poll. */
+const struct port_status *port_status_afresh(struct port *port);
 /*
  * Before that first call, a caller who has seen the state by a cheaper way can offer it. If nothing has changed, the
  * driver is not asked in this poll.

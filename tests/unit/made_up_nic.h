@@ -34,6 +34,7 @@ static struct nic {
     struct made_up_module module;
     int module_error;
     unsigned calls, module_reads;
+    void (*during_module_read)(void);
 } nics[2];
 
 /* As the kernel's does, it fails on memory that is not there. */
@@ -124,6 +125,8 @@ static int answer_eeprom(struct nic *nic, const struct nldev_fields *request, st
     int r = nic->module_error ? nic->module_error : made_up_module_read(&nic->module, &range, bytes);
 
     nic->module_reads++;
+    if (nic->during_module_read)
+        nic->during_module_read();
     if (r == 0)
         mnl_attr_put(reply, ETHTOOL_A_MODULE_EEPROM_DATA, range.length, bytes);
     return r;

@@ -266,6 +266,36 @@ START_TEST(an_empty_cage_is_no_error_and_is_left_alone_until_a_link_comes_up)
     tear_down();
 }
 
+static void lose_carrier(void)
+{
+    put("class/net/eth1/carrier_changes", "3");
+}
+
+static void take_port_down(void)
+{
+    put(DEVICE "/ports/1/state", "1: DOWN");
+    put(DEVICE "/ports/1/phys_state", "3: Disabled");
+}
+
+START_TEST(a_cable_that_is_pulled_during_a_read_is_no_error)
+{
+    void (*const pulls[])(void) = {lose_carrier, take_port_down};
+
+    FOREACH (pull, pulls) {
+        set_up("optics");
+        put(DEVICE "/ports/1/state", "4: ACTIVE");
+        put(DEVICE "/ports/1/phys_state", "5: LinkUp");
+        make_qsfp28(&nics[0].module);
+        make_qsfp28(&nics[1].module);
+        nics[1].module_error = -EIO;
+        nics[1].during_module_read = *pull;
+        poll_device();
+        ck_assert_uint_gt(nics[1].module_reads, 0);
+        ck_assert_uint_eq(block->outcome.errors, 0);
+        tear_down();
+    }
+}
+
 START_TEST(no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock)
 {
     struct interfaces interfaces;
@@ -308,4 +338,5 @@ SUITE("ethtool", each_member_has_its_own_raw_ratio_and_histogram,
       no_rdma_netlink_socket_is_held_while_waiting_for_the_network_lock, only_priorities_in_use_get_traffic_series,
       a_list_that_changes_between_calls_never_mislabels_a_value,
       a_function_is_not_asked_for_another_device_a_virtual_function_or_a_recording, each_member_has_its_own_module,
+      a_cable_that_is_pulled_during_a_read_is_no_error,
       an_empty_cage_is_no_error_and_is_left_alone_until_a_link_comes_up)
